@@ -1,0 +1,1 @@
+"""Hourly electricity load forecasts from small GRU and LSTM networks."""

@@ -1,0 +1,1 @@
+"""The `wattcast` command: parse, call, print."""

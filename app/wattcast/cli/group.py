@@ -1,0 +1,35 @@
+"""A command group that starts quickly and reports curable errors as one sentence."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from wattcast.errors import WattcastError
+
+
+class CommandGroup(click.Group):
+    """Finds the command `name` in the module `package.name`, and imports only the one that is run."""
+
+    def __init__(self, package: str, names: list[str], help: str) -> None:
+        super().__init__(help=help, context_settings={"help_option_names": ["-h", "--help"]})
+        self._package = package
+        self._names = names
+        click.version_option(package_name="wattcast")(self)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return self._names
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._names:
+            return None
+        command: click.Command = getattr(import_module(f"{self._package}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on these
+        except (WattcastError, OSError) as error:
+            raise click.ClickException(str(error)) from error

@@ -1,0 +1,9 @@
+"""The `wattcast` command."""
+
+from wattcast.cli.group import CommandGroup
+
+main = CommandGroup(
+    "wattcast.cli",
+    ["serve", "example", "read", "forecast", "backtest"],
+    help="Forecast electricity use from hourly readings or a meter file.",
+)

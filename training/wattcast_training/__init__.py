@@ -1,0 +1,1 @@
+"""Training and export of wattcast models. Needs the `train` extra."""
