@@ -1,0 +1,87 @@
+"""What goes into the reader and what comes out."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Edge = Literal["start", "end"]
+DateOrder = Literal["dmy", "mdy"]
+
+
+@dataclass(frozen=True)
+class MeterFile:
+    """The format is told from `content`; `name` is for messages only."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file cannot always tell. Each option overrules what the file says."""
+
+    timezone: str | None = None
+    unit: str | None = None
+    column: str | None = None
+    stamps: Edge | None = None
+    date_order: DateOrder | None = None
+    meter: str | None = None
+
+
+@dataclass(frozen=True)
+class Understood:
+    """How the file was read, for the user to check."""
+
+    column: str
+    unit: str | None  # the file's own, such as W
+    step: timedelta | None  # None for irregular samples
+    stamps: Literal["start", "end", "instant"] | None  # None where there are no stamps
+    zone: str | None
+    span: tuple[datetime, datetime] | None  # the start of the first hour and the end of the last
+    hours: int
+    counter: bool = False
+    meter: str | None = None
+    other_columns: tuple[str, ...] = ()
+    other_meters: tuple[str, ...] = ()
+
+    def sentence(self) -> str:
+        parts = [f"Read {self.column!r}" + (f" of meter {self.meter!r}" if self.meter else "")]
+        parts[0] += " as a running counter" if self.counter else ""
+        parts[0] += f" in {self.unit}" if self.unit else " with no unit"
+        parts.append(f"every {spoken(self.step)}" if self.step else "at irregular times")
+        if self.stamps in ("start", "end"):
+            parts.append(f"stamped at the {self.stamps}")
+        if self.span is None:
+            return f"{', '.join(parts)}: {counted(self.hours, 'hour')} with no times."
+        first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in self.span)
+        return f"{', '.join(parts)}: {counted(self.hours, 'hour')} from {first} to {last} ({self.zone})."
+
+
+@dataclass(frozen=True, eq=False)
+class MeterHours:
+    load: Floats  # consecutive elapsed hours, NaN where missing; the first and the last are present
+    start: datetime | None  # when the first hour begins; None for a bare column
+    zone: tzinfo | None  # the site's; None where the stamps say nothing of local time
+    unit: Literal["kWh"] | None
+    temperature_c: Floats | None  # from the same first hour; may run past the load
+    understood: Understood
+    notes: list[str]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spoken(step: timedelta) -> str:
+    """A duration as it follows "every": "hour", "15 minutes"."""
+    seconds = round(step.total_seconds())
+    for length, noun in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= length and seconds % length == 0:
+            return counted(seconds // length, noun).removeprefix("1 ")
+    return counted(seconds, "second").removeprefix("1 ")
