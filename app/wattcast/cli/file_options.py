@@ -24,6 +24,10 @@ _PARAMETERS = [
         "--date-order", type=click.Choice(["dmy", "mdy"]), help="Day or month first, as in 01/02/2024."
     ),
     click.option("--meter", metavar="ID", help="The meter to read, where the file holds several."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, as in 1,234."),
+    click.option(
+        "--values", type=click.Choice(["interval", "counter"]), help="Use per interval, or a running counter."
+    ),
     click.option("--temperature", metavar="FILE", type=_FILE, help="A file of outdoor temperatures."),
 ]
 

@@ -1,26 +1,184 @@
 """Files of one meter -> its hours."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, tzinfo
 
-import polars as pl
+import numpy as np
 
-from wattcast.meters.types import MeterFile, MeterHours, ReadOptions, Understood
+from wattcast.errors import BadInput, quoted
+from wattcast.meters.choice import Rank
+from wattcast.meters.day_rows import unfold_days
+from wattcast.meters.formats import load_table
+from wattcast.meters.hours import Hours, side_by_side
+from wattcast.meters.offsets import moment
+from wattcast.meters.phrases import counted, minute_of
+from wattcast.meters.source import Load, Source
+from wattcast.meters.table import Table, stack
+from wattcast.meters.timeline import check_span
+from wattcast.meters.title import title_unit, title_zone
+from wattcast.meters.types import HOUR, Floats, MeterFile, MeterHours, ReadOptions
 from wattcast.zones import find_zone
 
 
 def read_meter(
     files: Sequence[MeterFile], options: ReadOptions, temperature: MeterFile | None = None
 ) -> MeterHours:
-    """Read the plain form."""
-    table = pl.read_csv(files[0].content, infer_schema=False)
-    from datetime import datetime
+    """Every refusal is a `BadInput` whose field is the option that settles it, or "file"."""
+    if not files:
+        raise BadInput("file", "Give at least one meter file.")
+    notes: list[str] = []
+    zone = find_zone(options.timezone) if options.timezone else None
+    sources, loads = [], []
+    for names, table in _tables(files, options, notes):
+        with _about(names):
+            sources.append(source := Source(table, options, zone, notes))
+            loads.append(source.load())
+        zone = source.zones.site or zone
+    dated = sources[0].timeline is not None
+    if len(sources) > 1 and not all(source.timeline for source in sources):
+        raise BadInput("file", "A file with no times cannot be joined to others. Give it alone.")
 
-    start = datetime.fromisoformat(table[0, 0])
-    load = table.to_series(1).cast(pl.Float64).to_numpy()
-    load = load[: int(table.to_series(1).is_not_null().arg_true()[-1]) + 1]
-    warmth = table.to_series(2).cast(pl.Float64).to_numpy() if table.width > 2 else None
-    zone = find_zone(options.timezone) if options.timezone else start.tzinfo
-    span = (start, start + timedelta(hours=len(load)))
-    understood = Understood("kwh", "kWh", timedelta(hours=1), "start", str(zone), span, len(load))
-    return MeterHours(load, start, zone, "kWh", warmth, understood, [])
+    loads = _without_exports(loads, notes)
+    hours = _trimmed(_join(loads, notes))
+    with _about([file.name for file in files]):
+        warmth = [
+            found
+            for source in sources
+            if not temperature and (found := source.temperature(hours.first % HOUR))
+        ]
+    if temperature is not None:
+        warmth = [_temperature_file(temperature, options, zone, hours, dated, notes)]
+
+    start, end = (moment(time, zone or UTC) for time in (hours.first, hours.end))
+    if missing := np.flatnonzero(np.isnan(hours.values)).tolist():
+        first = (
+            minute_of(moment(hours.first + missing[0] * HOUR, zone or UTC))
+            if dated
+            else f"hour {missing[0] + 1}"
+        )
+        notes.append(f"Missing or incomplete: {counted(len(missing), 'hour')}, the first at {first}.")
+    if (hours.values < 0).any():
+        notes.append(
+            f"Negative, as on a net meter that exports: {counted((hours.values < 0).sum(), 'hour')}."
+        )
+    understood = replace(loads[-1].understood, hours=len(hours.values))
+    if dated:
+        understood = replace(understood, zone=str(zone or UTC), span=(start, end))
+    return MeterHours(
+        load=hours.values,
+        start=start if dated else None,
+        zone=zone,
+        unit="kWh" if understood.unit else None,
+        temperature_c=_from_first_hour(warmth, hours, notes),
+        understood=understood,
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+@contextmanager
+def _about(names: Sequence[str], field: str | None = None) -> Iterator[None]:
+    """Name the file in a refusal, and make one of whatever a damaged file sets off in a library."""
+    prefix = f"{', '.join(quoted(name)[1:-1] for name in names[:3] if name)}: ".removeprefix(": ")
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(
+            field or error.field, prefix + error.message, () if field else error.choices
+        ) from error
+    except (KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        message = "The file is damaged, or laid out in a way that cannot be read. Export it again as CSV."
+        raise BadInput(field or "file", prefix + message) from error
+
+
+def _tables(
+    files: Sequence[MeterFile], options: ReadOptions, notes: list[str]
+) -> list[tuple[list[str], Table]]:
+    """One table for each layout, with the names of its files."""
+    alike: dict[object, list[tuple[str, Table]]] = {}
+    for file in files:
+        with _about([file.name]):
+            table = unfold_days(load_table(file.content, notes), options.stamps)
+            layout = (
+                *table.cells.columns,
+                table.step,
+                table.usual_mark,
+                title_unit(table),
+                title_zone(table),
+            )
+        alike.setdefault(layout, []).append((file.name, table))
+    return [([name for name, _ in group], stack([table for _, table in group])) for group in alike.values()]
+
+
+def _without_exports(loads: list[Load], notes: list[str]) -> list[Load]:
+    kept = [load for load in loads if load.rank != Rank.EXPORT] or loads
+    if len(kept) < len(loads):
+        notes.append("A file that holds only export is left out.")
+    return kept
+
+
+def _join(loads: list[Load], notes: list[str]) -> Hours:
+    if len({load.understood.unit is None for load in loads}) > 1:
+        raise BadInput(
+            "unit", "Some of the files name a unit and some do not. Add it to their headers, or give --unit."
+        )
+    first, values = side_by_side([load.hours for load in loads])
+    joined = values[0]
+    for later in values[1:]:
+        both = ~np.isnan(joined) & ~np.isnan(later)
+        differing = (both & ~np.isclose(joined, later, rtol=0.01, atol=0.002)).sum()
+        if differing > max(both.sum() // 4, 4):
+            raise BadInput(
+                "file", f"The files disagree on {counted(differing, 'hour')}. Give files of one meter."
+            )
+        if differing:
+            notes.append(f"The files disagree on {counted(differing, 'hour')}; the later file is used.")
+        joined = np.where(np.isnan(later), joined, later)
+    return Hours(first, joined)
+
+
+def _trimmed(hours: Hours) -> Hours:
+    present = np.flatnonzero(~np.isnan(hours.values))
+    if not len(present):
+        raise BadInput(
+            "file", "No hour has all of its readings. Export a longer period, or one with fewer gaps."
+        )
+    return Hours(hours.first + int(present[0]) * HOUR, hours.values[present[0] : present[-1] + 1])
+
+
+def _temperature_file(
+    file: MeterFile, options: ReadOptions, zone: tzinfo | None, load: Hours, dated: bool, notes: list[str]
+) -> Hours:
+    own_notes: list[str] = []
+    with _about([file.name], "temperature"):
+        table = unfold_days(load_table(file.content, own_notes), None)
+        source = Source(table, ReadOptions(date_order=options.date_order), zone, own_notes)
+        if source.timeline is not None and not dated:
+            raise BadInput("temperature", "The readings have no times to match the temperatures' with.")
+        hours = source.temperature(load.first % HOUR, own_file=True)
+        assert hours is not None  # a file of its own gives a column or a refusal
+    notes += [f"In the temperature file: {note[0].lower()}{note[1:]}" for note in own_notes]
+    if source.timeline is None:
+        notes.append("The temperatures have no times, so they are taken as hourly from the first hour on.")
+        return Hours(load.first + hours.first - load.first % HOUR, hours.values)
+    return hours
+
+
+def _from_first_hour(parts: list[Hours], load: Hours, notes: list[str]) -> Floats | None:
+    if not parts:
+        return None
+    values = np.full(len(load.values), np.nan)
+    for part in parts:
+        if len(part.values):
+            check_span(load.first, max(part.end, load.end))
+            found = part.between(load.first, max(len(values), (part.end - load.first) // HOUR))
+            values = np.where(
+                np.isnan(found), Hours(load.first, values).between(load.first, len(found)), found
+            )
+    if np.isnan(values).all():
+        notes.append("No temperature falls within or after the readings' hours, so none is used.")
+        return None
+    return values

@@ -7,11 +7,22 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from wattcast.errors import quoted
+from wattcast.meters.phrases import counted, minute_of, spoken
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Edge = Literal["start", "end"]
 DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal["point", "comma"]
+ValueKind = Literal["interval", "counter"]
+
+# Inside the reader, times and durations are whole milliseconds.
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
 
 @dataclass(frozen=True)
@@ -24,7 +35,7 @@ class MeterFile:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What a file cannot always tell. Each option overrules what the file says."""
+    """What a file cannot always tell."""
 
     timezone: str | None = None
     unit: str | None = None
@@ -32,6 +43,8 @@ class ReadOptions:
     stamps: Edge | None = None
     date_order: DateOrder | None = None
     meter: str | None = None
+    decimal: DecimalMark | None = None
+    values: ValueKind | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,9 @@ class Understood:
     other_meters: tuple[str, ...] = ()
 
     def sentence(self) -> str:
-        parts = [f"Read {self.column!r}" + (f" of meter {self.meter!r}" if self.meter else "")]
+        parts = [
+            f"Read {quoted(self.column, 200)}" + (f" of meter {quoted(self.meter)}" if self.meter else "")
+        ]
         parts[0] += " as a running counter" if self.counter else ""
         parts[0] += f" in {self.unit}" if self.unit else " with no unit"
         parts.append(f"every {spoken(self.step)}" if self.step else "at irregular times")
@@ -59,7 +74,7 @@ class Understood:
             parts.append(f"stamped at the {self.stamps}")
         if self.span is None:
             return f"{', '.join(parts)}: {counted(self.hours, 'hour')} with no times."
-        first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in self.span)
+        first, last = map(minute_of, self.span)
         return f"{', '.join(parts)}: {counted(self.hours, 'hour')} from {first} to {last} ({self.zone})."
 
 
@@ -72,16 +87,3 @@ class MeterHours:
     temperature_c: Floats | None  # from the same first hour; may run past the load
     understood: Understood
     notes: list[str]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def spoken(step: timedelta) -> str:
-    """A duration as it follows "every": "hour", "15 minutes"."""
-    seconds = round(step.total_seconds())
-    for length, noun in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= length and seconds % length == 0:
-            return counted(seconds // length, noun).removeprefix("1 ")
-    return counted(seconds, "second").removeprefix("1 ")

@@ -1,0 +1,173 @@
+"""The series in a table: each column of numbers, for each kind of row, of one meter."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput, quoted
+from wattcast.meters.limits import MAX_CHANNELS
+from wattcast.meters.phrases import listed
+from wattcast.meters.table import Table
+from wattcast.meters.timeline import Timeline
+from wattcast.meters.types import Ints
+from wattcast.meters.words import fold, says, unit_in
+
+MOST_KINDS = 200  # a column with more distinct texts than this holds remarks, not kinds of row
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    name: str  # what --column takes
+    label: str  # every word that describes it
+    column: str
+    rows: Ints
+    is_sensor: bool = False  # named by a smart home's id, which --meter takes too
+
+
+@dataclass(frozen=True)
+class Meter:
+    name: str | None
+    others: tuple[str, ...]
+    rows: Ints
+
+
+def value_columns(table: Table, timeline: Timeline | None) -> list[str]:
+    used = timeline.columns if timeline else ()
+    return [
+        name for name in table.columns_of("number") if name not in used and not _is_descriptive(table, name)
+    ]
+
+
+def _is_descriptive(table: Table, name: str) -> bool:
+    """Numbers that name a meter or a register, or flag a reading."""
+    if unit_in(name) or not all(
+        re.fullmatch(r"\d+(\.0)?|\d[.,]\d+[eE]\+?1\d", cell) for cell in table.samples[name]
+    ):
+        return False
+    few = 4 * len(set(table.samples[name])) <= len(table.samples[name]) + 4
+    long = min(map(len, table.samples[name])) > 9
+    measured = says(name, "consumption", "import", "export", "energy", "temperature")
+    return few and (long or (says(name, "meter", "register", "status") and not measured))
+
+
+def _describing_columns(table: Table, timeline: Timeline | None) -> list[str]:
+    skipped = {*value_columns(table, timeline), *(timeline.columns if timeline else ())}
+    return [name for name in table.columns_of("text", "number") if name not in skipped]
+
+
+def _names_meters(name: str) -> bool:
+    return (
+        says(name, "meter")
+        and not says(name, "entity", "register", "unit", "status")
+        and "type" not in fold(name)
+    )
+
+
+def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, notes: list[str]) -> Meter:
+    rows = np.arange(table.cells.height) if timeline is None else np.flatnonzero(~np.isnan(timeline.wall))
+    described = _describing_columns(table, timeline)
+    ids = {
+        name: table.cells[name].gather(rows)
+        for name in described
+        if _names_meters(name) or (wanted is not None and says(name, "entity"))
+    }
+    found = {name: column.drop_nulls().unique(maintain_order=True).to_list() for name, column in ids.items()}
+    if wanted is not None:
+        for name, meters in found.items():
+            if matches := [meter for meter in meters if meter.casefold() == wanted.strip().casefold()]:
+                others = tuple(meter for meter in meters if meter != matches[0])
+                return Meter(matches[0], others, rows[ids[name].eq_missing(matches[0]).to_numpy()])
+        if found and wanted not in table.cells.columns:
+            meters = max(found.values(), key=len)
+            raise BadInput(
+                "meter", f"No meter {quoted(wanted)}. Give --meter as one of {listed(meters)}.", meters
+            )
+    for name, meters in found.items():
+        if len(meters) < 2 or 2 * len(meters) > len(rows) + 2:  # an id for each row names no meter
+            continue
+        if timeline is None or _separates(timeline, rows, [], ids[name]):
+            message = f"The file holds {len(meters):,} meters: {listed(meters)}. Choose one with --meter."
+            raise BadInput("meter", message, meters)
+        notes.append(f"The meters {listed(meters)} follow each other and are read as one; --meter picks one.")
+    return Meter(None, (), rows)
+
+
+def _separates(timeline: Timeline, rows: Ints, known: list[pl.Series], column: pl.Series) -> bool:
+    """Whether the column tells apart rows that have the same time, beyond the odd repeated hour."""
+    keys = pl.DataFrame([pl.Series("", timeline.wall[rows]), *known])
+    return keys.with_columns(column).n_unique() - keys.n_unique() > len(rows) // 20 or (
+        says(column.name, "meter") and _overlap_in_time(timeline, rows, column)
+    )
+
+
+def _overlap_in_time(timeline: Timeline, rows: Ints, column: pl.Series) -> bool:
+    spans = (
+        pl.DataFrame({"key": column, "time": timeline.wall[rows]})
+        .drop_nulls()
+        .group_by("key")
+        .agg(first=pl.min("time"), last=pl.max("time"))
+        .sort("first")
+    )
+    return bool((spans["first"].shift(-1) < spans["last"]).any())
+
+
+def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list[Channel]:
+    columns = value_columns(table, timeline)
+    splitting: list[pl.Series] = []
+    shared = []  # what every row says, such as "Active import (kWh)"
+    described = [name for name in _describing_columns(table, timeline) if not says(name, "status")]
+    for name in sorted(described, key=lambda name: says(name, "unit")):
+        cells = table.cells[name].gather(meter.rows)
+        kinds = cells.unique().drop_nulls().head(MOST_KINDS + 1).to_list()
+        if len(kinds) == 1 and not _names_meters(name) and not says(name, "unit"):
+            shared += kinds
+        elif len(kinds) > 1 and timeline is not None and not _names_meters(name):
+            directed = (
+                len(kinds) <= MOST_KINDS and len({says(kind, "export", "not load") for kind in kinds}) > 1
+            )
+            directed = directed and name != "sheet" and not says(name, "unit")
+            if (
+                says(name, "entity")
+                or (directed and not splitting)
+                or _separates(timeline, meter.rows, splitting, cells)
+            ):
+                splitting.append(cells)
+    # With several columns, "Electric usage" on each row says nothing of any one of them.
+    context = " ".join(shared) if sum(not says(name, "not load") for name in columns) == 1 else ""
+    if not splitting:
+        return [Channel(name, f"{name} {_unless_told(name, context)}", name, meter.rows) for name in columns]
+
+    return _split_channels(columns, pl.DataFrame(splitting).fill_null(""), meter.rows)
+
+
+def _unless_told(name: str, context: str) -> str:
+    return "" if says(name, "import", "consumption", "export", "not load", "temperature") else context
+
+
+def _split_channels(columns: list[str], keys: pl.DataFrame, rows: Ints) -> list[Channel]:
+    if keys.n_unique() * len(columns) > MAX_CHANNELS:
+        message = (
+            f"The file holds more than {MAX_CHANNELS:,} series, by {listed(keys.columns)}. Export fewer."
+        )
+        raise BadInput("file", message)
+    is_sensor = any(says(name, "entity") for name in keys.columns)
+    grouped = (
+        pl.DataFrame({"key": keys.to_struct(), "row": rows}).group_by("key", maintain_order=True).agg("row")
+    )
+    channels = []
+    for key, group in zip(grouped["key"], grouped["row"], strict=True):
+        # A bare 1 or 2 means something only with its column's name, as in "tariff 1".
+        kind = " ".join(f"{name} {cell}" if cell.isdigit() else cell for name, cell in key.items() if cell)
+        for column in columns:
+            name = kind if len(columns) == 1 and kind else f"{kind} {column}".strip()
+            channels.append(Channel(name, f"{kind} {column}", column, group.to_numpy(), is_sensor))
+    return channels
+
+
+def neighbour(table: Table, column: str, candidates: list[str]) -> str | None:
+    """The unit or status column that goes with a column of numbers: the next one, else the last before."""
+    position = table.cells.get_column_index
+    after = [name for name in candidates if position(name) > position(column)]
+    return after[0] if after else candidates[-1] if candidates else None

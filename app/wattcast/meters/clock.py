@@ -1,0 +1,146 @@
+"""The times on a file's clock -> UTC, through both clock changes."""
+
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+import numpy as np
+import polars as pl
+
+from wattcast.meters.offsets import clock_changes, machine_zone, zone_of_offsets
+from wattcast.meters.phrases import day_of
+from wattcast.meters.table import Table
+from wattcast.meters.timeline import Timeline
+from wattcast.meters.types import DAY, HOUR, Flags, Floats, Ints
+
+_ADVICE = "If the file keeps another clock, give that with --timezone (UTC, or Etc/GMT-1 for UTC+1)."
+
+
+@dataclass(frozen=True)
+class Zones:
+    stamps: tzinfo  # of the stamps that have no offset
+    site: tzinfo | None
+
+
+def find_zones(table: Table, timeline: Timeline, given: tzinfo | None, notes: list[str]) -> Zones:
+    dated = ~np.isnan(timeline.wall)
+    aware = dated & ~np.isnan(timeline.offset)
+    site = given or table.site_zone
+    if site is None and aware.any():
+        offsets = timeline.offset[aware].astype(np.int64)
+        site = zone_of_offsets(timeline.wall[aware].astype(np.int64) - offsets, offsets)
+    if aware.sum() == dated.sum():
+        return Zones(UTC, site)
+    if timeline.zone is not None:
+        if given is not None and str(given) != str(timeline.zone):
+            notes.append(f"The file gives its times in {timeline.zone}; they were converted to {given}.")
+        return Zones(timeline.zone, site or (None if str(timeline.zone) in ("UTC", "GMT") else timeline.zone))
+    if site is None:
+        site = machine_zone()
+        notes.append(
+            f"The times have no offset, so this machine's zone, {site}, was used; if not, give --timezone."
+        )
+    return Zones(site, site)
+
+
+def to_utc(timeline: Timeline, rows: Ints, values: Floats, zone: tzinfo, notes: list[str]) -> Floats:
+    """The times of one series' rows from one file, in the file's order. NaN where a row has no place."""
+    wall, offset = timeline.wall[rows], timeline.offset[rows]
+    naive = np.isnan(offset)
+    if not naive.any():
+        return wall - offset
+    changes, offsets = clock_changes(zone, int(wall.min()), int(wall.max()))
+    # Times in a skipped or a repeated hour get the earlier offset to begin with.
+    settled = changes + np.maximum(offsets[:-1], offsets[1:])
+    times: Floats = wall - np.where(naive, offsets[np.searchsorted(settled, wall, side="right")], offset)
+
+    steps = np.sign(np.diff(wall))
+    in_time_order = np.flatnonzero(naive)[:: -1 if steps.sum() < 0 else 1]
+    day = (wall if timeline.midnight is None else timeline.midnight[rows]) // DAY
+    near = in_time_order[np.isin(day[in_time_order], np.r_[settled // DAY, settled // DAY - 1])]
+    for change, before, after in zip(changes, offsets[:-1], offsets[1:], strict=True):
+        low, high = change + min(before, after), change + max(before, after)
+        inside = near[(wall[near] >= low) & (wall[near] < high + (timeline.edge == "end" and after < before))]
+        whole_day = near[day[near] == low // DAY]
+        if timeline.midnight is not None and _counts_elapsed(wall[whole_day], low, after - before):
+            times[whole_day] = wall[whole_day] - before
+        elif len(inside) and after > before:
+            _place_skipped(times, near, inside, values, f"{day_of(low)} in {zone}", notes)
+        elif len(inside):
+            late = _second_pass(wall[inside], values[inside], high)
+            if late is None:
+                times[inside[wall[inside] >= low + (timeline.edge == "end")]] = np.nan
+                notes.append(
+                    f"The clocks went back on {day_of(low)} in {zone}, but the file has that hour once, "
+                    f"so both hours are missing. {_ADVICE}"
+                )
+            else:
+                times[inside] = wall[inside] - np.where(late, after, before)
+                notes.append(
+                    f"The clocks went back on {day_of(low)}; the repeated hour is read in the file's order."
+                )
+    _note_foreign_changes(np.sort(wall[naive]), changes, zone, notes)
+    return times
+
+
+def _counts_elapsed(wall: Floats, change: int, shift: int) -> bool:
+    """Whether a day's intervals are numbered to 23 or 25 hours, rather than by the clock."""
+    if not len(wall):
+        return False
+    last = wall.max() - change // DAY * DAY
+    return bool(last >= DAY if shift < 0 else last < DAY - shift and (wall == change).any())
+
+
+def _place_skipped(
+    times: Floats, near: Ints, inside: Ints, values: Floats, when: str, notes: list[str]
+) -> None:
+    """Rows in the hour that the clocks skipped stand for the next one, if that has no rows of its own."""
+    others = times[np.setdiff1d(near, inside)]
+    if not ((others >= times[inside].min()) & (others <= times[inside].max())).any():
+        notes.append(f"The file lists a time that the clocks skipped on {when}; it is read as an hour later.")
+        return
+    times[inside] = np.nan
+    if np.nansum(np.abs(values[inside])):
+        notes.append(
+            f"The file has readings in the hour that the clocks skipped on {when}; they are left out. {_ADVICE}"
+        )
+
+
+def _second_pass(wall: Floats, values: Floats, end: int) -> Flags | None:
+    """Which rows of a repeated hour come after the clocks went back; None if it is not repeated."""
+    turns = np.flatnonzero(np.diff(wall) <= 0)
+    if len(turns) == 0:
+        return None
+    if len(turns) == 1:
+        return np.arange(len(wall)) > turns[0]
+    # Sorted by the clock, the two passes alternate. Beyond two rows for a time, equal ones are copies.
+    first = pl.col("value").first().over("wall")
+    late = (
+        pl.when(pl.len().over("wall") > 2)
+        .then(
+            (pl.col("value") != first)
+            | ((pl.col("value") == first).all() & ~pl.col("wall").is_first_distinct()).over("wall")
+        )
+        .when(pl.len().over("wall") == 2)
+        .then(~pl.col("wall").is_first_distinct())
+        .otherwise(pl.col("wall") == end)
+    )
+    return pl.DataFrame({"wall": wall, "value": values}).select(late).to_series().to_numpy()
+
+
+def _note_foreign_changes(wall: Floats, changes: Ints, zone: tzinfo, notes: list[str]) -> None:
+    """An hour skipped or repeated early on a Sunday in spring or autumn, where the zone has no change."""
+    gaps = np.diff(wall)
+    if not (gaps > 0).any():
+        return
+    step = np.median(gaps[gaps > 0])
+    repeated = (gaps == 0) & ((gaps == 0).mean() < 0.1)
+    odd = wall[1:][repeated | (gaps == HOUR + step)].astype(np.int64)
+    month = odd.astype("datetime64[ms]").astype("datetime64[M]").astype(np.int64) % 12 + 1
+    sunday_night = (odd // DAY % 7 == 3) & (odd % DAY >= HOUR) & (odd % DAY <= 4 * HOUR)
+    for time in odd[sunday_night & np.isin(month, (3, 4, 9, 10, 11))]:
+        if not (np.abs(changes - time) < DAY).any():
+            notes.append(
+                f"The file skips or repeats an hour on {day_of(time)} like a clock change, which {zone} "
+                "did not have then. Check --timezone."
+            )
+            return

@@ -1,0 +1,128 @@
+"""A day per row -> a row per interval."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import mode
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.meters.table import UNNAMED, Row, Table, unique_names
+from wattcast.meters.types import DAY, HOUR, MINUTE, Edge
+from wattcast.meters.words import says, unit_in
+
+INTERVAL_NUMBER = "interval number"
+_CLOCK = re.compile(r"(?<!\d)(\d{1,2})[:.h_]?(\d\d)(?::00)?(?!\d) ?([ap]m)?|(?<!\d)(\d{1,2}) ?([ap]m)", re.I)
+
+
+@dataclass(frozen=True)
+class Slots:
+    numbers: dict[int, int]  # a column's position -> its interval of the day, from 1
+    step: int
+    could_be_ends: bool = False  # labelled 00:00 to 23:00, which is taken for starts
+
+
+def step_of_day(intervals: int) -> int | None:
+    """The step that gives so many intervals in a day, allowing for the hour of a clock change."""
+    steps = (minutes * MINUTE for minutes in (60, 30, 20, 15, 10, 6, 5, 2, 1))
+    return next((step for step in steps if DAY - HOUR <= intervals * step <= DAY + HOUR), None)
+
+
+def find_slots(labels: Row) -> Slots | None:
+    """The columns whose labels run through a day, as times or as numbers."""
+    if len(labels) < 24:
+        return None
+    texts = {at: label for at, label in enumerate(labels) if label and not label.startswith(UNNAMED)}
+    return _clock_slots(texts) or _numbered_slots(texts)
+
+
+def _clock_slots(labels: dict[int, str]) -> Slots | None:
+    times = {at: _time_of_day(found) for at, label in labels.items() if (found := _CLOCK.search(label))}
+    if len(times) < 24:
+        return None
+    step = mode(later - earlier for earlier, later in pairwise(times.values()))
+    if step != step_of_day(len(set(times.values()))):
+        return None
+    first = next(iter(times))
+    is_range = len(_CLOCK.findall(labels[first])) > 1
+    ends = times[first] == step and not is_range
+    numbers = {at: (time - step * ends) % DAY // step + 1 for at, time in times.items()}
+    return Slots(numbers, step, could_be_ends=not ends and not is_range)
+
+
+def _time_of_day(found: re.Match[str]) -> int:
+    hour, half = int(found[1] or found[4]), (found[3] or found[5] or "").lower()
+    return (hour % 12 + 12 * (half == "pm") if half else hour) * HOUR + int(found[2] or 0) * MINUTE
+
+
+def _numbered_slots(labels: dict[int, str]) -> Slots | None:
+    """1, 2, 3 or H01, H02, H03 or 0-1, 1-2, 2-3."""
+    families: dict[str, dict[int, int]] = {}
+    for at, label in labels.items():
+        if found := re.search(r"[0-9]{1,4}", label):
+            families.setdefault(re.sub(r"[0-9]+", "#", label), {})[at] = int(found[0])
+    numbers = max(families.values(), key=len, default={})
+    step, first = step_of_day(len(numbers)), min(numbers.values(), default=0)
+    if step is None or first > 1 or sorted(numbers.values()) != list(range(first, first + len(numbers))):
+        return None
+    return Slots({at: number - first + 1 for at, number in numbers.items()}, step)
+
+
+def unfold_days(table: Table, stamps: Edge | None) -> Table:
+    """Give each interval its own row, with the day's other cells beside it. Other tables pass unchanged."""
+    names = table.cells.columns
+    if len(names) < 24 or not _has_a_row_a_day(table):
+        return table
+    slots = find_slots(names) or _unlabelled_slots(table)
+    if slots is None:
+        return table
+    numbers = dict(slots.numbers)
+    # The 25-hour day can run on past the last label.
+    spill = range(max(numbers) + 1, len(names))
+    if all(names[at].startswith(UNNAMED) and table.kinds[names[at]] == "number" for at in spill):
+        numbers |= {at: max(slots.numbers.values()) + count for count, at in enumerate(spill, 1)}
+    if stamps == "end" and slots.could_be_ends:
+        raise BadInput(
+            "stamps", "Each row runs from 00:00 through one day, so its times are starts. Leave out --stamps."
+        )
+
+    # A number beside a day's readings is its total or its peak, unless it names the meter.
+    kept = [name for at, name in enumerate(names) if at not in numbers and not _is_daily_figure(table, name)]
+    days, count = table.cells.height, len(numbers)
+    by_day = np.arange(days * count).reshape(count, days).T.ravel()
+    unit = unit_in(names[min(numbers)])
+    columns = [
+        *table.cells.select(kept)[np.repeat(np.arange(days), count)],
+        pl.Series(np.tile(list(numbers.values()), days)).cast(pl.String),
+        pl.concat([table.cells.to_series(at) for at in numbers]).gather(by_day),
+    ]
+    labels = unique_names([INTERVAL_NUMBER, f"value ({unit.name})" if unit else "value", *kept])
+    cells = pl.DataFrame(dict(zip([*labels[2:], *labels[:2]], columns, strict=True)))
+    return replace(table, cells=cells.drop_nulls(labels[1]), step=slots.step)
+
+
+def _has_a_row_a_day(table: Table) -> bool:
+    """Otherwise columns numbered 1 to 24 are meters."""
+    clocks = {
+        found[0] for name in table.columns_of("date")[:1] for cell in table.samples[name]
+        if (found := re.search(r"\d:\d\d", cell))
+    }  # fmt: skip
+    return len(clocks) <= 2 and not table.columns_of("clock")
+
+
+def _unlabelled_slots(table: Table) -> Slots | None:
+    names = table.cells.columns
+    numeric = [at for at, name in enumerate(names) if table.kinds[name] == "number"]
+    if not all(name.startswith(UNNAMED) for name in names) or not table.columns_of("date"):
+        return None
+    usual = [at for at in numeric if 2 * table.cells.to_series(at).null_count() < table.cells.height]
+    step = step_of_day(len(usual))
+    if step is None or len(usual) * step != DAY:
+        return None
+    return Slots({at: number for number, at in enumerate(usual, 1)}, step)
+
+
+def _is_daily_figure(table: Table, name: str) -> bool:
+    return table.kinds[name] == "number" and not says(name, "meter", "register", "time", "year", "month")

@@ -1,0 +1,98 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.meters.cells import kind_of
+from wattcast.meters.day_rows import find_slots
+from wattcast.meters.formats.nem12 import is_nem12, nem12_table
+from wattcast.meters.header import find_table
+from wattcast.meters.limits import check_size
+from wattcast.meters.table import UNNAMED, Table, tidy
+
+ONE_COLUMN = "\x1f"  # a separator that no file has
+SEPARATORS = ("\t", ";", ",", "|", " ")
+SNIFFED_CHARACTERS = 20_000
+SNIFFED_LINES = 30
+ROWS_AT_ONCE = 20_000
+
+
+def delimited_table(text: str) -> Table:
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = re.sub(r'\A"?sep=.*\n', "", text).rstrip()
+    separator = _find_separator(text)
+    grid = tidy(_split(text, separator))
+    if is_nem12(grid):
+        return nem12_table(grid)
+    if grid.height == 1 and all(kind_of(cell) in ("number", "empty") for cell in grid.row(0)):
+        grid = grid.transpose()
+    table = find_table(grid)
+    if separator == ",":
+        _refuse_split_numbers(table)
+    return replace(table, usual_mark="comma" if separator == ";" else None)
+
+
+def _find_separator(text: str) -> str:
+    """The separator that leaves the most of the text in whole dates and numbers."""
+    head = text[:SNIFFED_CHARACTERS].split("\n")[:SNIFFED_LINES]
+    lines = head + text[-SNIFFED_CHARACTERS:].split("\n")[1:][-SNIFFED_LINES:]
+
+    def score(separator: str) -> int:
+        rows = [
+            row for line in lines for row in csv.reader([line], delimiter=separator, skipinitialspace=True)
+        ]
+        if separator == " " and len({len(row) for row in rows if row}) > 1:
+            return 0
+        cells = (cell.strip() for row in rows for cell in row)
+        return sum(len(cell) for cell in cells if kind_of(cell) not in ("text", "empty"))
+
+    # 0,5 is one number, unless the header has two names or it begins with a Unix time.
+    two_columns = any(re.match(r"[^\d,]*[^\W\d],[^\W\d]|,\w|\d{9,},", line) for line in head[:2])
+    return max(SEPARATORS if two_columns else (ONE_COLUMN, *SEPARATORS), key=score)
+
+
+def _split(text: str, separator: str) -> pl.DataFrame:
+    if '"' in text or separator == " ":
+        return _split_quoted(text, separator)
+    lines = pl.Series([text]).str.split("\n").explode(empty_as_null=False)
+    width = lines.str.count_matches(separator, literal=True).to_numpy().max() + 1
+    check_size(len(lines), width)
+    return lines.str.splitn(separator, width).struct.unnest()
+
+
+def _split_quoted(text: str, separator: str) -> pl.DataFrame:
+    """Polars refuses the spaces and the = that exports put beside quotes; the csv module does not."""
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    blocks: list[pl.DataFrame] = []
+    height = width = 0
+    while block := list(islice(rows, ROWS_AT_ONCE)):
+        height, width = height + len(block), max(width, *map(len, block))
+        check_size(height, width)
+        columns = zip_longest(*(row or [""] for row in block))
+        blocks.append(
+            pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(columns)])
+        )
+    grid = pl.concat(blocks, how="diagonal")
+    if grid.select(pl.any_horizontal(pl.all().str.contains(r"(?:\n.*[0-9].*){3}").any())).item():
+        raise BadInput("file", "A quotation mark is never closed, so rows run together. Remove it.")
+    return grid
+
+
+def _refuse_split_numbers(table: Table) -> None:
+    """0,5 without quotes between commas would be read as 0."""
+    names = table.cells.columns
+    has_header = not all(name.startswith(UNNAMED) for name in names)
+    overflows = names[-1].startswith(UNNAMED) and all(map(str.isdigit, table.samples[names[-1]]))
+    if has_header and overflows and table.samples[names[-1]] and not find_slots(names):
+        raise BadInput(
+            "file",
+            "The rows have more cells than the header, as when commas both separate cells and mark "
+            "decimals. Save the file with semicolons or decimal points, or name every column.",
+        )

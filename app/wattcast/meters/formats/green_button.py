@@ -1,0 +1,112 @@
+"""Green Button (ESPI): an Atom feed whose entries link blocks of readings to their type and meter."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from xml.etree.ElementTree import Element, ParseError
+
+import polars as pl
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from wattcast.errors import BadInput
+from wattcast.meters.offsets import zone_with_seasons
+from wattcast.meters.table import Table
+from wattcast.meters.types import SECOND
+
+_UNITS = {"72": "Wh", "38": "W"}
+_FLOWS = {"1": "import", "4": "net", "19": "export"}
+_QUALITIES = {"8": "estimated", "9": "estimated", "10": "invalid", "12": "estimated"}
+_COLUMNS = ("meter", "register", "unit", "start", "end", "value", "quality")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    body: Element
+    address: str
+    parent: str
+    related: frozenset[str]
+
+
+def green_button_table(text: str) -> Table:
+    try:
+        root = fromstring(text)
+    except (ParseError, DefusedXmlException) as error:
+        raise BadInput(
+            "file", "The XML is not well formed, or declares entities. Download it again."
+        ) from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    entries = _entries(root)
+    rows = []
+    for block in entries.get("IntervalBlock", []):
+        kind = _reading_type(block, entries)
+        unit = _UNITS.get(_field(kind, "uom") or _field(block.body, "interval/uom") or "72")
+        if unit is None or _field(kind, "commodity") not in ("", "0", "1", "2"):
+            continue  # gas, water or reactive energy
+        meter = _owner(block, entries.get("UsagePoint", []))
+        labels = (
+            meter and meter.address.rpartition("/")[2],
+            _FLOWS.get(_field(kind, "flowDirection"), "value"),
+        )
+        rows += [(*labels, unit, *_reading(reading, kind)) for reading in block.body.iter("IntervalReading")]
+    if not rows:
+        raise BadInput("file", "The XML has no Green Button readings of electricity. Export those, or CSV.")
+    cells = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row")
+    return Table(cells, site_zone=_zone(root), usual_mark="point")
+
+
+def _entries(root: Element) -> dict[str, list[_Entry]]:
+    entries: dict[str, list[_Entry]] = {}
+    for entry in list(root.iter("entry")) or [root]:
+        links = [(link.get("rel"), link.get("href", "").rstrip("/")) for link in entry.findall("link")]
+        related = frozenset(address for relation, address in links if relation == "related")
+        for tag in ("UsagePoint", "MeterReading", "ReadingType", "IntervalBlock"):
+            for body in entry.iter(tag):
+                found = _Entry(body, dict(links).get("self", ""), dict(links).get("up", ""), related)
+                entries.setdefault(tag, []).append(found)
+    return entries
+
+
+def _owner(block: _Entry, owners: list[_Entry]) -> _Entry | None:
+    for owner in owners:
+        below = owner.address and (block.address or block.parent).startswith(owner.address + "/")
+        if below or block.parent in owner.related:
+            return owner
+    return None
+
+
+def _reading_type(block: _Entry, entries: dict[str, list[_Entry]]) -> Element:
+    kinds = entries.get("ReadingType", [])
+    if len(kinds) > 1:
+        owner = _owner(block, entries.get("MeterReading", []))
+        kinds = [kind for kind in kinds if owner and (kind.address in owner.related or _owner(kind, [owner]))]
+        if not kinds:
+            raise BadInput("file", "The feed does not link its readings to their unit. Export them as CSV.")
+    return kinds[0].body if kinds else Element("ReadingType")
+
+
+def _reading(reading: Element, kind: Element) -> tuple[str | None, ...]:
+    period = reading.find("timePeriod")
+    if period is None:
+        raise BadInput("file", "A Green Button reading has no time. Download the file again.")
+    start, value = int(float(_field(period, "start"))), _field(reading, "value")
+    seconds = int(_field(period, "duration") or _field(kind, "intervalLength") or 0)
+    # The standard puts the power of ten in the type. Some feeds repeat a wrong one in each reading.
+    scaled = f"{value}e{_field(kind, 'powerOfTenMultiplier') or 0}" if value else None
+    quality = reading.find("ReadingQuality")
+    flag = _QUALITIES.get(_field(quality, "quality") if quality is not None else "", "actual")
+    return str(start), str(start + seconds), scaled, flag
+
+
+def _zone(root: Element) -> tzinfo | None:
+    local = next(root.iter("LocalTimeParameters"), None)
+    if local is None or not _field(local, "tzOffset"):
+        return None
+    standard, saving = (int(_field(local, name) or 0) * SECOND for name in ("tzOffset", "dstOffset"))
+    if _field(local, "dstStartRule").upper() == "FFFFFFFF":  # the standard's "no summer time"
+        saving = 0
+    return zone_with_seasons(standard, standard + saving)
+
+
+def _field(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()

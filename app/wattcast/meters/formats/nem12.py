@@ -1,0 +1,83 @@
+"""NEM12, the Australian standard: 200 records name a channel, 300 hold a day, 400 qualify its parts."""
+
+from dataclasses import dataclass
+from datetime import timedelta, timezone
+
+import polars as pl
+
+from wattcast.errors import BadInput
+
+from wattcast.meters.table import Row, Table
+from wattcast.meters.types import DAY, MINUTE
+
+MARKET_TIME = timezone(timedelta(hours=10))  # in every state, all year
+_FLOWS = {"E": "import", "B": "export", "Q": "reactive", "K": "reactive"}
+_QUALITIES = {"N": "missing", "E": "estimated", "S": "estimated", "F": "estimated"}
+
+
+@dataclass(frozen=True)
+class _Day:
+    minutes: int
+    unit: str | None
+    values: list[str | None]
+    flags: list[str]
+
+
+def is_nem12(grid: pl.DataFrame) -> bool:
+    return grid.width > 24 and {"200", "300"} <= set(grid.to_series().head(20))
+
+
+def nem12_table(grid: pl.DataFrame) -> Table:
+    try:
+        days = _read_days(grid)
+    except (ValueError, TypeError, IndexError) as error:
+        raise BadInput("file", "A NEM12 record is out of place or incomplete. Download it again.") from error
+    rows = [
+        (
+            meter,
+            channel,
+            day.unit,
+            date,
+            day.minutes,
+            list(range(1, len(day.values) + 1)),
+            day.values,
+            day.flags,
+        )
+        for (meter, channel, date), day in days.items()
+    ]
+    texts = dict.fromkeys(("NMI", "register", "unit", "date"), pl.String)
+    lists = {"number": pl.List(pl.Int64), "value": pl.List(pl.String), "quality": pl.List(pl.String)}
+    cells = pl.DataFrame(rows, {**texts, "minutes": pl.Int64, **lists}, orient="row").explode(*lists)
+    midnight = pl.col("date").str.to_datetime("%Y%m%d", strict=False)
+    end = midnight + pl.duration(minutes=pl.col("minutes") * pl.col("number"))
+    cells = cells.with_columns(start=end - pl.duration(minutes="minutes"), end=end)
+    cells = cells.drop("date", "minutes", "number").cast(pl.String)
+    return Table(cells, stamp_zone=MARKET_TIME, usual_mark="point")
+
+
+def _read_days(grid: pl.DataFrame) -> dict[tuple[str | None, str, str | None], _Day]:
+    days = {}
+    channel: Row = ()
+    flags: list[str] = []
+    for record in grid.iter_rows():
+        if record[0] == "200":
+            channel = record
+        elif record[0] == "300":
+            suffix, minutes = channel[4] or "", int(channel[8] or "")
+            if not 0 < minutes <= 60:
+                raise ValueError(minutes)
+            count = DAY // (minutes * MINUTE)
+            if not record[2 + count][0].isalpha():
+                raise ValueError("a day of another length")
+            flags = [_quality(record[2 + count])] * count
+            name = f"{_FLOWS.get(suffix[:1].upper(), 'channel')} {suffix}"
+            # A day that is sent again replaces the earlier one.
+            days[channel[1], name, record[1]] = _Day(minutes, channel[7], list(record[2 : 2 + count]), flags)
+        elif record[0] == "400":
+            for interval in range(int(record[1]) - 1, int(record[2])):
+                flags[interval] = _quality(record[3])
+    return days
+
+
+def _quality(method: str) -> str:
+    return _QUALITIES.get(method[0], "actual")

@@ -1,0 +1,72 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+from dataclasses import replace
+
+import fastexcel
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.meters.header import find_table
+from wattcast.meters.limits import MAX_UNPACKED_BYTES, check_size
+from wattcast.meters.phrases import listed
+from wattcast.meters.table import Table, tidy, unique_names
+from wattcast.meters.words import says
+
+
+def workbook_table(content: bytes, notes: list[str]) -> Table:
+    """The sheet with the readings, and those with the same columns below it."""
+    if content.startswith(b"PK"):
+        _check_archive(content)
+    workbook = fastexcel.read_excel(content)
+    tables: dict[str, Table] = {}
+    refusal = BadInput("file", "The workbook has no sheets. Export it again.")
+    for name in workbook.sheet_names:
+        grid = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        try:
+            tables[name] = find_table(_restore_clocks(tidy(grid)))
+        except BadInput as error:
+            refusal = error
+    if not tables:
+        raise refusal
+
+    sizes = {name: sum(table.cells.count().row(0)) for name, table in tables.items()}
+    large = [name for name in tables if 2 * sizes[name] >= max(sizes.values())]
+    main = tables[min(large, key=lambda name: says(name, "export", "not load", "temperature"))]
+    alike = {name: table for name, table in tables.items() if table.cells.columns == main.cells.columns}
+    if len(tables) > 1:
+        notes.append(f"Of the workbook's sheets, read {listed(list(alike))}.")
+    cells = main.cells
+    if len(alike) > 1:  # the names tell import from export, if the sheets cover the same times
+        label = unique_names([*cells.columns, "sheet"])[-1]
+        cells = pl.concat(
+            table.cells.with_columns(pl.lit(name).alias(label)) for name, table in alike.items()
+        )
+    return replace(main, cells=cells, usual_mark="point")
+
+
+def _check_archive(content: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise BadInput("file", "This archive is no xlsx workbook. Unpack it, or save it as xlsx or CSV.")
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            limit = f"{MAX_UNPACKED_BYTES // 10**6} MB"
+            raise BadInput("file", f"The workbook unpacks to more than {limit}. Save the readings as CSV.")
+        for member in archive.infolist():
+            # Reading also proves the stated size, by the checksum.
+            _check_extent(archive.read(member))
+
+
+def _check_extent(sheet: bytes) -> None:
+    """The whole rectangle is held in memory, so one cell in a far corner would take gigabytes."""
+    columns = set(re.findall(rb"""\sr\s*=\s*["']([A-Za-z]{1,7})[0-9]""", sheet))
+    rows = re.findall(rb"""\sr\s*=\s*["'][A-Za-z]*([0-9]{4,12})""", sheet)
+    widths = (sum((letter - 64) * 26**at for at, letter in enumerate(name.upper()[::-1])) for name in columns)
+    check_size(max(map(int, rows), default=1), max(widths, default=1))
+
+
+def _restore_clocks(grid: pl.DataFrame) -> pl.DataFrame:
+    """A time of day is stored as a moment on Excel's day zero, and 24:00 as the start of day one."""
+    return grid.select(pl.all().replace("1900-01-01 00:00:00", "24:00:00").str.strip_prefix("1899-12-31 "))

@@ -1,0 +1,89 @@
+"""A grid of cells -> a table: tells the title block, the header and the readings apart."""
+
+from itertools import groupby
+
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.meters.cells import Kind, kind_of, sample_rows, usual_kind
+from wattcast.meters.day_rows import find_slots
+from wattcast.meters.table import Row, Table, unique_names
+from wattcast.meters.words import fold, says, unit_in
+
+HEAD_ROWS = 120  # the readings begin within these
+
+
+def find_table(grid: pl.DataFrame) -> Table:
+    grid = grid.select(column for column in grid if column.null_count() < grid.height)
+    if grid.width > 1:  # in a bare column, an empty row is a missing hour
+        grid = grid.filter(pl.any_horizontal(pl.all().is_not_null()))
+    head = grid.head(HEAD_ROWS).rows()
+    # The later rows show what a reading looks like, whatever stands above them.
+    later = grid.slice(min(grid.height // 2, HEAD_ROWS))
+    kinds = [usual_kind(column) for column in later[sample_rows(later.height)]]
+    first = _first_reading(head, kinds)
+    above = [row for row in head[:first] if any(row)]
+    labels = _take_header(above, kinds)
+    cells = grid.slice(first)
+    cells.columns = unique_names(labels)
+    return Table(cells, title=above)
+
+
+def _first_reading(head: list[tuple[str | None, ...]], kinds: list[Kind]) -> int:
+    """Title rows can hold dates and numbers too, so readings are known by coming in a long run."""
+    fitting = [(at, _fits(row, kinds)) for at, row in enumerate(head) if any(row)]
+    runs = [[at for at, _ in run] for fits, run in groupby(fitting, key=lambda pair: pair[1]) if fits]
+    if not runs:
+        raise BadInput("file", "Found no readings. A meter file needs rows with a time and a number.")
+    if len(kinds) == 1:
+        return runs[0][0]
+    longest = max(map(len, runs))
+    return next(run[0] for run in runs if 2 * len(run) >= longest)
+
+
+def _fits(row: Row, kinds: list[Kind]) -> bool:
+    matches = clashes = 0
+    for cell, usual in zip(row, kinds, strict=True):
+        kind = kind_of(cell)
+        if kind == "empty" or usual in ("text", "empty"):
+            matches += len(row) == 1 and kind == "empty"
+        elif kind == usual:
+            matches += 1
+        elif usual == "date" and (says(cell or "", "time") or find_slots(row)):
+            return False  # a header whose other labels are numbers
+        else:
+            clashes += 1
+    return matches >= max(clashes, 1)
+
+
+def _take_header(above: list[tuple[str | None, ...]], kinds: list[Kind]) -> Row:
+    """Remove the header from the rows above the readings, and give one label for each column."""
+    if not above:
+        return [None] * len(kinds)
+    labels: Row = above.pop()
+    if find_slots(labels):
+        return labels
+    if above and _is_units_row(labels, above[-1], kinds):
+        labels = _joined(above.pop(), labels)
+    named = [label for label in labels if label]
+    if above and len(set(named)) < len(named) and _is_labels_row(above[-1]):
+        # A group's name stands over its first column only.
+        groups = pl.Series(above.pop(), dtype=pl.String).forward_fill()
+        labels = _joined(groups.to_list(), labels)
+    return labels
+
+
+def _is_labels_row(row: Row) -> bool:
+    return sum(map(bool, row)) > 1 and all(kind_of(cell) in ("text", "empty") for cell in row)
+
+
+def _is_units_row(row: Row, row_above: Row, kinds: list[Kind]) -> bool:
+    """Units alone, under a row that names every column."""
+    has_unit = any(cell and unit_in(cell) and len(fold(cell).split()) == 1 for cell in row)
+    names_time = any(says(cell or "", "time", "start", "end") for cell in row)
+    names_all = all(cell for cell, kind in zip(row_above, kinds, strict=True) if kind in ("date", "number"))
+    return has_unit and not names_time and names_all
+
+
+def _joined(upper: Row, lower: Row) -> Row:
+    return [" ".join(filter(None, pair)) for pair in zip(upper, lower, strict=True)]

@@ -1,0 +1,105 @@
+"""Readings of power or energy -> the intervals that they cover."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.meters.phrases import counted, spoken
+from wattcast.meters.series import Series
+from wattcast.meters.types import HOUR, MINUTE, SECOND, Edge, Ints
+
+USUAL_STEPS = np.array([1, 2, 5, 6, 10, 15, 20, 30, 60]) * MINUTE
+SETTLED_AFTER = 12 * HOUR  # a longer step kept for this long is the meter's, not a run of missing rows
+
+
+@dataclass(frozen=True)
+class Pace:
+    step: int  # the usual time from one reading to the next
+    regular: bool
+
+    @property
+    def longest_gap(self) -> int:
+        """Beyond this, readings are missing."""
+        return self.step if self.regular else int(np.clip(10 * self.step, 15 * MINUTE, HOUR))
+
+
+def commonest(values: Ints) -> int:
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])
+
+
+def without_jitter(series: Series) -> Series:
+    """A logger that writes every quarter hour, a few seconds late, means the quarter hour."""
+    if len(series.times) < 3 or not (series.times % MINUTE).any():
+        return series
+    gap = np.median(np.diff(series.times))
+    step = USUAL_STEPS[np.abs(USUAL_STEPS - gap).argmin()]
+    snapped = (series.times + step // 2) // step * step
+    if np.abs(series.times - snapped).max() > min(step // 10, MINUTE) or not np.diff(snapped).all():
+        return series
+    return replace(series, times=snapped)
+
+
+def find_pace(series: Series) -> Pace:
+    gaps = np.diff(series.times)
+    if series.lengths is not None and (series.lengths > 0).any():
+        pace = Pace(commonest(series.lengths[series.lengths > 0].astype(np.int64)), regular=True)
+    elif not len(gaps):
+        raise BadInput(
+            "file", "The file has a single reading, which does not tell how long it lasted. Export more."
+        )
+    else:
+        step = commonest(gaps)
+        short = gaps[gaps <= HOUR]
+        # Missing rows and changes of step leave the stamps on a grid that hours are on too.
+        grid = np.gcd.reduce(short) if len(short) else step
+        on_grid = (gaps == step).mean() >= 0.8 or (
+            grid >= 5 * MINUTE and 2 * (gaps % step == 0).sum() > len(gaps)
+        )
+        on_grid = on_grid or grid == step
+        if step > HOUR and 10 * len(short) >= len(gaps):
+            step = commonest(short)
+        pace = Pace(step, True) if on_grid and step >= MINUTE else Pace(int(np.median(gaps)), False)
+    if pace.step > HOUR + MINUTE:
+        every = spoken(timedelta(seconds=pace.step / SECOND))
+        raise BadInput(
+            "file", f"The file has a reading every {every}. Export hourly readings, or finer ones."
+        )
+    return pace
+
+
+def steps_in_force(gaps: Ints, step: int) -> Ints:
+    """The step at each gap between regular readings, since meters move from hours to quarters."""
+    runs = pl.Series(gaps).rle().struct.unnest()
+    count, gap = pl.col("len"), pl.col("value")
+    lasting = ((count * gap >= SETTLED_AFTER) & (gap <= HOUR)) | ((count >= 3) & (gap <= step))
+    settled = pl.when(lasting).then(gap)
+    # Between two steps the shorter one holds: it can only make an hour missing, never too quiet.
+    in_force = pl.min_horizontal(settled.forward_fill(), settled.backward_fill()).fill_null(step)
+    return np.repeat(runs.select(in_force).to_series().to_numpy(), runs["len"].to_numpy())
+
+
+def find_intervals(series: Series, pace: Pace, edge: Edge, notes: list[str]) -> tuple[Ints, Ints]:
+    """The start and the end of each reading. One that cannot be placed has no length."""
+    times, gaps = series.times, np.diff(series.times)
+    if series.lengths is not None:
+        stated = np.where(series.lengths > 0, series.lengths, pace.step).astype(np.int64)
+        # Across a clock change, 01:45 to 03:00 is a quarter of an hour.
+        lengths = np.minimum(stated, np.r_[gaps, stated[-1]])
+        if too_long := (lengths > HOUR).sum():
+            notes.append(f"Took {counted(too_long, 'reading')} of more than an hour as missing.")
+        return times, times + np.where(lengths > HOUR, 0, lengths)
+    if pace.regular:
+        steps = steps_in_force(gaps, pace.step)
+        if len(changed := np.unique(steps)) > 1:
+            both = " and every ".join(spoken(timedelta(milliseconds=int(step))) for step in changed[:4])
+            notes.append(f"The step changes within the file: there are readings every {both}.")
+        lengths, outer = np.minimum(gaps, steps), steps[-1 if edge == "start" else 0]
+    else:
+        lengths, outer = np.where(gaps <= pace.longest_gap, gaps, 0), min(pace.step, HOUR)
+    if edge == "start":
+        return times, times + np.r_[lengths, outer]
+    return times - np.r_[outer, lengths], times

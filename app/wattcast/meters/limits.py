@@ -1,0 +1,20 @@
+"""How much a file may hold. Ten years of one-minute readings are 5.3 million rows."""
+
+from wattcast.errors import BadInput
+
+MAX_YEARS = 50
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 2_000  # a day of minutes on one row needs 1,440
+MAX_CHANNELS = 2_000  # columns of numbers times kinds of row, for one meter
+MAX_UNPACKED_BYTES = 500_000_000  # a full sheet of five columns unpacks to about half of this
+MAX_JSON_DEPTH = 20
+EARLIEST_YEAR, LATEST_YEAR = 1900, 2200
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise BadInput(
+            "file",
+            f"The table has {rows:,} rows and {columns:,} columns; the limits are {MAX_COLUMNS:,} columns "
+            f"and {MAX_CELLS:,} cells. Export fewer columns or a shorter period.",
+        )

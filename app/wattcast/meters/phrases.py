@@ -1,0 +1,36 @@
+"""Counts, times and lists as they read in notes and errors."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from wattcast.errors import quoted
+
+LISTED_NAMES = 8
+
+
+def counted(count: int | np.integer, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spoken(step: timedelta) -> str:
+    """A duration as it follows "every": "hour", "15 minutes"."""
+    seconds = round(step.total_seconds())
+    for length, noun in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= length and seconds % length == 0:
+            return counted(seconds // length, noun).removeprefix("1 ")
+    return counted(seconds, "second").removeprefix("1 ")
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - LISTED_NAMES:,} more" if len(names) > LISTED_NAMES else ""
+    return ", ".join(map(quoted, names[:LISTED_NAMES])) + more
+
+
+def day_of(time: int | np.integer) -> str:
+    return str(np.datetime64(int(time), "ms").astype("datetime64[D]"))
+
+
+def minute_of(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"

@@ -1,0 +1,170 @@
+"""A channel's cells -> its readings: in order of time, once each, in one unit, and missing where flagged."""
+
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput, quoted
+from wattcast.meters.channels import Channel, neighbour
+from wattcast.meters.clock import to_utc
+from wattcast.meters.numbers import read_numbers
+from wattcast.meters.phrases import counted, day_of, listed
+from wattcast.meters.table import Table
+from wattcast.meters.timeline import Timeline
+from wattcast.meters.title import title_unit
+from wattcast.meters.types import HOUR, Flags, Floats, Ints, ReadOptions
+from wattcast.meters.words import COMMON_UNITS, Unit, find_unit, fold, says, unit_in
+
+MOST_FLAGS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    times: Ints  # UTC
+    values: Floats  # NaN where missing
+    lengths: Floats | None = None  # of the interval that starts at each time, where the file states it
+
+    def take(self, rows: Ints | Flags) -> "Series":
+        return Series(
+            self.times[rows], self.values[rows], None if self.lengths is None else self.lengths[rows]
+        )
+
+
+def read_values(
+    table: Table, channel: Channel, options: ReadOptions, notes: list[str], flagged: bool = True
+) -> tuple[Floats, pl.Series | None]:
+    """The channel's numbers, and each one's unit where the rows name it.
+
+    `flagged` says that the rows' flags are about this channel.
+    """
+    numbers = read_numbers(table, channel.column, channel.rows, options.decimal, notes)
+    values = np.where(flagged and _flagged_invalid(table, channel, notes), np.nan, numbers.values)
+    unit_columns = [
+        name
+        for name in table.columns_of("text")
+        if says(name, "unit") or all(len(cell) < 4 and unit_in(cell) for cell in set(table.samples[name]))
+    ]
+    column = neighbour(table, channel.column, unit_columns)
+    if numbers.suffixes is not None or column is None:
+        return values, numbers.suffixes
+    return values, table.cells[column].gather(channel.rows)
+
+
+def in_kilo(
+    table: Table,
+    channel: Channel,
+    values: Floats,
+    row_units: pl.Series | None,
+    given: str | None,
+    notes: list[str],
+) -> tuple[Floats, Unit | None]:
+    """The values in kW or kWh, and the unit that they had."""
+    names = [] if row_units is None else row_units.drop_nulls().unique(maintain_order=True).head(MOST_FLAGS)
+    by_row = {name: unit for name in names if (unit := unit_in(name))}
+    if unit_in(channel.column) and row_units is not None and row_units.name != channel.column:
+        by_row = {}  # a unit column can be about another column
+    stated = next(iter(by_row.values()), None) or unit_in(channel.column) or unit_in(channel.label)
+    if given is not None:
+        unit = find_unit(given)
+        if stated is not None and stated != unit:
+            notes.append(f"The file says {stated.name}, but it is read as {unit.name}, as --unit asks.")
+        return values * unit.kilo, unit
+    if row_units is not None and len(set(by_row.values())) > 1:
+        if len({unit.is_power for unit in by_row.values()}) > 1:
+            raise BadInput(
+                "file", f"{quoted(channel.name)} mixes {listed(list(by_row))}. Export one of them."
+            )
+        scales = row_units.replace_strict({name: it.kilo for name, it in by_row.items()}, default=None)
+        return values * scales.to_numpy(), stated
+    if stated is None and len(names) and says(names[0], "not load"):
+        message = f"{quoted(channel.name)} is in {quoted(names[0])}, which is not electricity. Check the file, or give --unit."
+        raise BadInput("unit", message, COMMON_UNITS)
+    if stated is None and (stated := title_unit(table)):
+        notes.append(f"The unit, {stated.name}, comes from the text above the table; if not, give --unit.")
+    return values * (stated.kilo if stated else 1), stated
+
+
+def _flagged_invalid(table: Table, channel: Channel, notes: list[str]) -> Flags:
+    columns = [
+        name
+        for name in table.columns_of("text", "number")
+        if says(name, "status", "invalid") and name != channel.column and not unit_in(name)
+    ]
+    name = neighbour(table, channel.column, columns)
+    invalid = np.zeros(len(channel.rows), bool)
+    if name is None:
+        return invalid
+    cells = table.cells[name].gather(channel.rows)
+    counts = cells.drop_nulls().alias("flag").value_counts().sort("count", "flag", descending=True)
+    flags = counts["flag"].head(MOST_FLAGS).to_list()
+    bad = [flag for flag in flags if _means_invalid(name, flag)]
+    if bad:
+        invalid = cells.is_in(bad).fill_null(False).to_numpy()
+        notes.append(f"Took {counted(invalid.sum(), 'reading')} flagged {listed(bad)} as missing.")
+    usual = [flag for flag in flags if flag not in bad][:1] if 2 * cells.count() > len(cells) else []
+    doubtful = [
+        it for it in flags if it not in bad and (says(it, "estimated") or fold(it) not in map(fold, usual))
+    ]
+    if doubtful:
+        count = int(cells.is_in(doubtful).sum())
+        notes.append(f"Kept the values of {counted(count, 'reading')} flagged {listed(doubtful)}.")
+    return invalid
+
+
+def _means_invalid(column: str, flag: str) -> bool:
+    if " " not in fold(flag) and says(flag, "yes", "no"):
+        return says(column, "invalid") if says(flag, "yes") else says(column, "valid")
+    return says(flag, "invalid") and not says(flag, "estimated") and not fold(flag).startswith("no err")
+
+
+def place_in_time(
+    table: Table, timeline: Timeline | None, channel: Channel, values: Floats, zone: tzinfo, notes: list[str]
+) -> Series:
+    if timeline is None:
+        return Series(np.arange(len(values)) * HOUR, values, np.full(len(values), float(HOUR)))
+    files = table.file_of(channel.rows)
+    cuts = np.flatnonzero(np.diff(files)) + 1
+    times = np.concatenate(
+        [
+            to_utc(timeline, rows, part, zone, notes)
+            for rows, part in zip(np.split(channel.rows, cuts), np.split(values, cuts), strict=True)
+        ]
+    )
+    placed = np.flatnonzero(~np.isnan(times))
+    # Among rows with one time, those with a value come last, and of those the latest file's.
+    order = placed[np.lexsort((~np.isnan(values[placed]), times[placed]))]
+    lengths = None if timeline.length is None else timeline.length[channel.rows][order]
+    return _once_each(
+        Series(times[order].astype(np.int64), values[order], lengths), files[order], channel, notes
+    )
+
+
+def _once_each(series: Series, files: Ints, channel: Channel, notes: list[str]) -> Series:
+    repeats = np.diff(series.times) == 0
+    if not repeats.any():
+        return series
+    before, after = series.values[:-1], series.values[1:]
+    clash = repeats & ~np.isnan(before) & ~np.isclose(before, after, rtol=1e-6, atol=0)
+    clashing = np.unique(series.times[1:][clash])
+    kept = series.take(np.r_[~repeats, True])
+    if len(clashing) > max(len(kept.times) // 4, 4):
+        raise BadInput(
+            "file",
+            f"{quoted(channel.name)} has different readings for the same time, {len(clashing):,} times from "
+            f"{day_of(clashing[0])}, and nothing tells them apart. Give one meter's readings, with full times.",
+        )
+    if copies := (repeats & ~clash).sum():
+        notes.append(f"Left out {counted(copies, 'row')} that repeated another.")
+    unsettled = np.unique(series.times[1:][clash & (np.diff(files) == 0)])
+    if len(unsettled):
+        notes.append(
+            f"Took {counted(len(unsettled), 'time')} with two different readings as missing, the first "
+            f"on {day_of(unsettled[0])}."
+        )
+    if len(clashing) > len(unsettled):
+        notes.append(
+            f"The files disagree at {counted(len(clashing) - len(unsettled), 'time')}; the later file is used."
+        )
+    return replace(kept, values=np.where(np.isin(kept.times, unsettled), np.nan, kept.values))

@@ -1,0 +1,109 @@
+"""One table's meter, taken through every step from cells to hours."""
+
+from dataclasses import dataclass
+from datetime import UTC, timedelta, tzinfo
+
+import numpy as np
+
+from wattcast.errors import BadInput, quoted
+from wattcast.meters.channels import Channel, find_channels, pick_meter
+from wattcast.meters.choice import Rank, choose_load, rank
+from wattcast.meters.clock import Zones, find_zones
+from wattcast.meters.energy import Energy, Meaning, hourly_energy
+from wattcast.meters.hours import Hours
+from wattcast.meters.offsets import offset_at
+from wattcast.meters.phrases import listed
+from wattcast.meters.series import Series, in_kilo, place_in_time, read_values
+from wattcast.meters.table import Table
+from wattcast.meters.temperature import hourly_temperature, in_celsius, temperature_channel
+from wattcast.meters.timeline import find_timeline
+from wattcast.meters.types import HOUR, Floats, ReadOptions, Understood
+from wattcast.meters.words import Unit, fold, says
+
+
+@dataclass(frozen=True)
+class Load:
+    hours: Hours
+    rank: Rank
+    understood: Understood  # all but the span, which is known once the files are joined
+
+
+class Source:
+    def __init__(self, table: Table, options: ReadOptions, zone: tzinfo | None, notes: list[str]) -> None:
+        self.table, self.options, self.notes = table, options, notes
+        self.timeline = find_timeline(table, options, notes)
+        self.zones = find_zones(table, self.timeline, zone, notes) if self.timeline else Zones(UTC, zone)
+        self.meter = pick_meter(table, self.timeline, options.meter, notes)
+        self.channels = find_channels(table, self.timeline, self.meter)
+        self.is_log = self.timeline is not None and says(self.timeline.label, "state log")
+        self.edge = self.timeline.edge if self.timeline else None
+        self.phase = self._phase()
+
+    def load(self) -> Load:
+        wanted = self.options.column
+        if wanted is None and self.meter.name is None and self.options.meter in self.table.cells.columns:
+            wanted = self.options.meter  # a column for each meter
+        chosen = choose_load(self.channels, wanted, lambda channels: self._energy(channels, [])[0].hours)
+        energy, unit = self._energy(chosen, self.notes)
+        found = rank(chosen[0].label)
+        others = [it.name for it in self.channels if it not in chosen and rank(it.label) > Rank.NOT_LOAD]
+        if wanted is None and others:
+            self.notes.append(f"Not read: {listed(others)}. --column chooses another.")
+        if wanted is None and found == Rank.EXPORT:
+            self.notes.append(
+                f"By its name, {quoted(chosen[0].label.strip())} may be export rather than use."
+            )
+        instant = energy.counter or self.is_log
+        understood = Understood(
+            column=" + ".join(channel.name for channel in chosen),
+            unit=unit.name if unit else None,
+            step=timedelta(milliseconds=energy.step) if energy.step else None,
+            stamps=None if self.timeline is None else "instant" if instant else self.edge or "start",
+            zone=None,
+            span=None,
+            hours=0,
+            counter=energy.counter,
+            meter=self.meter.name,
+            other_columns=tuple(others),
+            other_meters=self.meter.others,
+        )
+        return Load(energy.hours, found, understood)
+
+    def temperature(self, phase: int, own_file: bool = False) -> Hours | None:
+        channel = temperature_channel(self.channels, own_file, self.notes)
+        if channel is None:
+            return None
+        values, row_units = read_values(self.table, channel, self.options, self.notes, flagged=own_file)
+        series = self._place(channel, in_celsius(values, channel.label, row_units, self.notes), self.notes)
+        return hourly_temperature(series, self.edge == "end", self.is_log, phase)
+
+    def _energy(self, channels: list[Channel], notes: list[str]) -> tuple[Energy, Unit | None]:
+        parts, units = [], []
+        for channel in channels:
+            values, row_units = read_values(self.table, channel, self.options, notes)
+            values, unit = in_kilo(self.table, channel, values, row_units, self.options.unit, notes)
+            parts.append(self._place(channel, values, notes))
+            units.append(unit)
+        name = " + ".join(channel.name for channel in channels)
+        if len({unit and unit.is_power for unit in units}) > 1:
+            raise BadInput("unit", f"Cannot add {quoted(name)}: their units differ in kind. Give --unit.")
+        if not all(len(part.times) for part in parts):
+            raise BadInput(
+                "timezone", f"No time of {quoted(name)} exists in {self.zones.stamps}. Check --timezone."
+            )
+        catches_up = fold(channels[0].column) == "change"
+        meaning = Meaning(name, units[0], self.edge, self.options.values, self.is_log, catches_up, self.phase)
+        return hourly_energy(parts, meaning, notes), units[0]
+
+    def _place(self, channel: Channel, values: Floats, notes: list[str]) -> Series:
+        return place_in_time(self.table, self.timeline, channel, values, self.zones.stamps, notes)
+
+    def _phase(self) -> int:
+        if self.timeline is None:
+            return 0
+        wall = self.timeline.wall[self.meter.rows].astype(np.int64)
+        if self.zones.site is not None:
+            return -offset_at(self.zones.site, wall.max()) % HOUR
+        # With no zone, hourly readings at half past show where the site's hours begin.
+        minutes = wall % HOUR
+        return int(minutes[0]) if (minutes == minutes[0]).all() and minutes[0] % (HOUR // 4) == 0 else 0

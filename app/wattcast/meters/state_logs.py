@@ -1,0 +1,60 @@
+"""A smart home's log of changes, where a value holds until the next row.
+
+Home Assistant's begin with hourly statistics, on the hour, and go on with the raw states of recent days.
+"""
+
+import numpy as np
+
+from wattcast.meters.hours import hour_edges
+from wattcast.meters.phrases import counted, day_of
+from wattcast.meters.series import Series
+from wattcast.meters.types import HOUR, Edge, Flags, Floats, Ints
+
+FEWEST_STATISTICS = 12
+
+
+def restamp_statistics(series: Series, counter: bool, stamps: Edge | None, notes: list[str]) -> Series:
+    """Put a counter's statistics at the end of their hour, and a mean at the start, from where it holds."""
+    on_hour = series.times % HOUR == 0
+    count = int(np.argmin(np.r_[on_hour, False]))
+    if count < FEWEST_STATISTICS or np.median(np.diff(series.times[:count])) != HOUR:
+        return series
+    if stamps is None:
+        # A counter that is already past the raw state that follows it was read later than its stamp.
+        ahead = counter and count < len(on_hour) and series.values[count - 1] > series.values[count]
+        stamps = "start" if ahead else "end"
+        notes.append(
+            f"The hourly statistics are taken as stamped at the {stamps} of their hour. Home Assistant has "
+            "stamped the end since November 2025, and the start before; --stamps says which."
+        )
+    shift = HOUR * (stamps == "start") if counter else -HOUR * (stamps == "end")
+    times = series.times + shift * (np.arange(len(on_hour)) < count)
+    _, rows = np.unique(times, return_index=True)
+    return Series(times[rows], series.values[rows])
+
+
+def find_outages(series: Series, notes: list[str]) -> Ints:
+    """The readings of a counter that end a silence in which the log was down, rather than the load."""
+    gaps, rises = np.diff(series.times), np.diff(series.values)
+    silent = (gaps > HOUR) & (rises > 0)
+    on_hour = series.times[1:] % HOUR == 0
+    # Statistics repeat a value once before they fall silent.
+    announced = np.r_[False, rises[:-1] == 0][: len(rises)]
+    outage: Flags = silent & on_hour & (series.times[:-1] % HOUR == 0) & (silent & on_hour & announced).any()
+    for alike in (on_hour, ~on_hour):
+        usual = rises[alike & (gaps <= HOUR) & (rises > 0)]
+        if len(usual):
+            outage |= silent & alike & (rises > 1.5 * np.quantile(usual, 0.99))
+    outage &= ~(announced & on_hour)
+    if outage.any():
+        notes.append(
+            f"Took {counted(outage.sum(), 'silence')} in the log for an outage, since the counter moved on "
+            f"meanwhile; the first ended on {day_of(series.times[1:][outage][0])}."
+        )
+    return np.flatnonzero(outage) + 1
+
+
+def held(series: Series, until: int, phase: int) -> tuple[Ints, Floats]:
+    """The log with a row added at every hour's edge up to `until`."""
+    times = np.union1d(series.times, np.r_[hour_edges(series.times[0], until, phase), until])
+    return times, series.values[np.searchsorted(series.times, times, side="right") - 1]

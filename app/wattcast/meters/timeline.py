@@ -1,0 +1,208 @@
+"""Which columns tell a row's time, and which end of its interval that is."""
+
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput, quoted
+from wattcast.meters.cells import sample_rows
+from wattcast.meters.day_rows import INTERVAL_NUMBER, step_of_day
+from wattcast.meters.limits import EARLIEST_YEAR, LATEST_YEAR, MAX_YEARS
+from wattcast.meters.numbers import read_numbers
+from wattcast.meters.phrases import counted, day_of
+from wattcast.meters.stamps import Written, read_stamps
+from wattcast.meters.table import Table
+from wattcast.meters.time_columns import spell_out_times
+from wattcast.meters.title import title_zone, zone_in
+from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, Edge, Floats, ReadOptions
+from wattcast.meters.words import says, unit_in
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Milliseconds for each row of a table, as the file's clock showed them; NaN where it does not say."""
+
+    label: str
+    wall: Floats
+    offset: Floats
+    edge: Edge | None = None  # None where the file does not say
+    length: Floats | None = None  # of each interval, from an end column or from numbering
+    midnight: Floats | None = None  # for numbered intervals, which can count the hours of a 25-hour day
+    zone: tzinfo | None = None  # the clock that the file names for stamps with no offset
+    columns: frozenset[str] = frozenset()
+
+
+def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timeline | None:
+    """None for a table that has no times at all."""
+    texts, used = spell_out_times(table)
+    if len(wanted := [label for label in texts if not says(label, "bookkeeping")]) and any(
+        table.kinds.get(label) != "clock" for label in wanted
+    ):
+        texts = {label: texts[label] for label in wanted}
+    written = {label: read_stamps(text, options.date_order, notes) for label, text in texts.items()}
+    numbering = _numbering_column(table, used)
+    candidates = _candidates(table, written, numbering)
+    if not candidates:
+        _refuse_unread_times(table, written)
+        return None
+
+    main, end = _pick(candidates)
+    if end is not None and main.length is None:
+        main = replace(main, edge="start", length=_lengths(main, end))
+    if main.length is not None and options.stamps == "end" and main.midnight is None:
+        notes.append("The file gives both ends of each interval, so --stamps was not needed.")
+    if main.length is None and options.stamps:
+        main = replace(main, edge=options.stamps)
+    _check_rows(table, main, texts.get(main.label), notes)
+    zone = zone_in(main.label) or table.stamp_zone or title_zone(table)
+    return replace(main, zone=zone, columns=frozenset(used | {numbering or ""}))
+
+
+def _numbering_column(table: Table, used: set[str]) -> str | None:
+    if INTERVAL_NUMBER in table.kinds:
+        return INTERVAL_NUMBER
+    named = [
+        name
+        for name in table.columns_of("number")
+        if name not in used and says(name, "hour", "period") and len(set(table.samples[name])) > 1
+        if not unit_in(name) and not says(name, "consumption", "import", "energy", "duration", "not load")
+    ]
+    return max(named, key=lambda name: len(set(table.samples[name])), default=None)
+
+
+def _candidates(table: Table, written: dict[str, Written], numbering: str | None) -> list[Timeline]:
+    dated = {label: it for label, it in written.items() if not np.isnan(it.day).all()}
+    days = {label: it for label, it in dated.items() if not (it.clock > 0).any()}
+    found = [
+        _timeline(label, it.day, np.maximum(it.clock, 0), it.offset)
+        for label, it in dated.items()
+        if label not in days
+    ]
+    order = list(written)
+    for label, it in written.items():
+        if label in dated or not dated:
+            continue
+        nearest = min(
+            days or dated,
+            key=lambda day: (
+                _edge(day) not in (None, _edge(label)),
+                abs(order.index(label) - order.index(day)),
+            ),
+        )
+        clock = np.where(it.clock < 0, np.nan, it.clock)
+        both = label if _edge(label) else f"{nearest} {label}"
+        found.append(_timeline(both, _filled_down(dated[nearest].day), clock, it.offset))
+    if days and numbering and not found:
+        found += _numbered(table, numbering, _filled_down(next(iter(days.values())).day))
+    return found or [
+        _timeline(label, it.day, np.maximum(it.clock, 0), it.offset) for label, it in days.items()
+    ]
+
+
+def _edge(label: str) -> Edge | None:
+    start, end = says(label, "start"), says(label, "end")
+    return None if start == end else "start" if start else "end"
+
+
+def _filled_down(day: Floats) -> Floats:
+    """Some reports give the date on a day's first row only."""
+    if 2 * np.isnan(day).sum() < len(day):
+        return day
+    return pl.Series(day, nan_to_null=True).forward_fill().to_numpy()
+
+
+def _timeline(label: str, day: Floats, clock: Floats, offset: Floats) -> Timeline:
+    # After 23:45, 00:00 on the same date is that day's end.
+    closes = np.r_[False, (clock[1:] == 0) & (day[1:] == day[:-1]) & (clock[:-1] >= DAY - HOUR)]
+    if 3 * closes.sum() >= (clock == 0).sum() > 0 and (np.diff(clock) > 0).mean() > 0.25 and closes.any():
+        clock = np.where(clock == 0, DAY, clock)
+    ends_days = (clock == DAY).any() and not (clock == 0).any()
+    return Timeline(label, day + clock, offset, _edge(label) or ("end" if ends_days else None))
+
+
+def _numbered(table: Table, name: str, midnight: Floats) -> list[Timeline]:
+    number = read_numbers(table, name, np.arange(len(midnight)), None, []).values
+    number[(number % 1 != 0) | (number < 0) | (number > DAY // MINUTE + 60)] = np.nan
+    if np.isnan(number).all():
+        return []
+    no_offset = np.full(len(number), np.nan)
+    first, last = np.nanmin(number), int(np.nanmax(number))
+    if first == 0 and last < 24:
+        return [Timeline(name, midnight + number * HOUR, no_offset, _edge(name))]
+    step = (
+        table.step or step_of_day(last + (first == 0)) or (HOUR if says(name, "hour") and last < 24 else None)
+    )
+    if step is None:
+        raise BadInput(
+            "file",
+            f"The intervals in {quoted(name)} are numbered up to {last}, which does not tell their length. "
+            "Export at least one whole day.",
+        )
+    wall = midnight + (number - (first > 0)) * step
+    return [Timeline(name, wall, no_offset, "start", np.full(len(number), float(step)), midnight)]
+
+
+def _pick(candidates: list[Timeline]) -> tuple[Timeline, Timeline | None]:
+    """The column to go by, and the one that ends its intervals."""
+    rows = sample_rows(len(candidates[0].wall))
+    variety = {it: len(np.unique(it.wall[rows])) for it in candidates}
+    # A date that hardly changes is the period of the whole export.
+    changing = [it for it in candidates if 2 * variety[it] >= max(variety.values())]
+    changing.sort(
+        key=lambda it: (not np.nansum(np.abs(it.offset)), np.isnan(it.offset).all() and not zone_in(it.label))
+    )
+    main = min(changing, key=lambda it: it.edge == "end")
+    ends = [it for it in changing if it.edge == "end" and zone_in(it.label) == zone_in(main.label)]
+    return main, ends[0] if ends and main.edge != "end" else None
+
+
+def _lengths(start: Timeline, end: Timeline) -> Floats:
+    length = end.wall - start.wall - np.nan_to_num(end.offset - start.offset)
+    length = np.where(length < -DAY + 2 * HOUR, length + DAY, length)  # 23:45 to 00:00 beside one date
+    # 00:00 to 00:59 and 00:00:00 to 00:14:59 name their last minute or second.
+    length = np.where(length % MINUTE == MINUTE - SECOND, length + SECOND, length)
+    return np.where(length % (5 * MINUTE) == 4 * MINUTE, length + MINUTE, length)
+
+
+def _check_rows(table: Table, timeline: Timeline, text: pl.Series | None, notes: list[str]) -> None:
+    unread = np.isnan(timeline.wall)
+    numeric = [table.cells[name].str.contains("^[-+.,]?[0-9]") for name in table.columns_of("number")]
+    lost = unread & np.any([column.fill_null(False).to_numpy() for column in numeric], axis=0)
+    if unread.all() or lost.sum() > max(len(lost) // 10, 3):
+        example = text.filter(unread).drop_nulls().first() if text is not None else None
+        raise BadInput(
+            "file",
+            f"Cannot read the time of {counted(unread.sum(), 'row')} in {quoted(timeline.label)}"
+            f"{f', such as {quoted(example)}' if example else ''}. Write times as 2024-01-31 13:00.",
+        )
+    if lost.any():
+        notes.append(f"Left out {counted(lost.sum(), 'row')} with no readable time, such as a total has.")
+    check_span(int(np.nanmin(timeline.wall)), int(np.nanmax(timeline.wall)))
+
+
+def check_span(first: int, last: int) -> None:
+    years = 1970 + np.array([first, last]) / (365.2425 * DAY)
+    if years[1] - years[0] > MAX_YEARS or years[0] < EARLIEST_YEAR or years[1] > LATEST_YEAR:
+        raise BadInput(
+            "file",
+            f"The times run from {day_of(first)} to {day_of(last)}; they may span {MAX_YEARS} years, between "
+            f"{EARLIEST_YEAR} and {LATEST_YEAR}. Remove the rows with a wrong date.",
+        )
+
+
+def _refuse_unread_times(table: Table, written: dict[str, Written]) -> None:
+    """Rows whose times were not understood must not pass for consecutive hours."""
+    for name in table.columns_of("text", "date", "clock", "number"):
+        cells = table.samples[name]
+        if table.kinds[name] == "number":
+            suspect = says(name, "time", "minute") and not unit_in(name) and table.cells.width > 1
+        else:
+            suspect = name in written or (len(set(cells)) > 1 and any(map(str.isdigit, cells[-1])))
+        if suspect:
+            raise BadInput(
+                "file",
+                f"Cannot read {quoted(cells[-1], 30)} in {quoted(name)} as a date and time. "
+                "Write times as 2024-01-31 13:00.",
+            )

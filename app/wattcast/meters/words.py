@@ -1,0 +1,76 @@
+"""What a label means, and the unit it names."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+from wattcast.errors import BadInput, quoted
+from wattcast.meters.vocabulary import SIGNS, UNIT_NAMES, WORDS
+
+LABEL_LENGTH = 200  # no label is longer, and the patterns need not wade through a paragraph
+COMMON_UNITS = ("kWh", "Wh", "MWh", "kW", "W", "MW")
+_SIGNS = str.maketrans(SIGNS)
+_KILO_OF_PREFIX = {"": 1e-3, "k": 1.0, "m": 1e3, "g": 1e6}
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    kilo: float  # times this gives kW or kWh
+    is_power: bool
+
+
+def fold(label: str) -> str:
+    """'Wärme_Bezug (kWh)' -> 'warme bezug kwh'."""
+    text = unicodedata.normalize("NFKD", label[:LABEL_LENGTH])
+    text = "".join(letter for letter in text if not unicodedata.combining(letter))
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text).casefold().translate(_SIGNS)
+    text = re.sub(r"\ba\+|\+a\b", " aplus ", text)
+    text = re.sub(r"\ba-(?!\w)|(?<![\w-])-a\b", " aminus ", text)
+    text = re.sub(r"/\s*(?=[km]wh)", " per ", text)
+    return " ".join(re.findall(r"[^\W_]+", text))
+
+
+@cache
+def _pattern(concept: str) -> re.Pattern[str]:
+    entries = "|".join(WORDS[concept].split()).replace("_", " ").replace("*", r"\w*").replace("#", r"\d+")
+    return re.compile(rf"\b(?:{entries})\b")
+
+
+def says(label: str, *concepts: str) -> bool:
+    """Whether the label has a word for any of the concepts in the vocabulary."""
+    folded = fold(label)
+    return any(_pattern(concept).search(folded) for concept in concepts)
+
+
+def without(label: str, *concepts: str) -> str:
+    folded = fold(label)
+    for concept in concepts:
+        folded = _pattern(concept).sub("", folded)
+    return " ".join(folded.split())
+
+
+def unit_in(label: str) -> Unit | None:
+    """The unit of power or energy that a label names, if it names just one."""
+    folded = fold(label)
+    for name, symbol in UNIT_NAMES.items():
+        folded = re.sub(name, symbol, folded)
+    # kW and kWh are safe to find at the end of a word, as in "totalkwh"; W is not.
+    symbols = re.findall(r"(?:(k)|(?<![a-z])([mg]?))w( ?h)?(?![a-z])", folded)
+    found = {(kilo or other, bool(hours)) for kilo, other, hours in symbols}
+    if len(found) != 1:
+        return None
+    prefix, is_energy = found.pop()
+    base = "Wh" if is_energy else "W"
+    if prefix == "m" and re.search(r"(?<![A-Za-z])mW", label):
+        return Unit("m" + base, 1e-6, not is_energy)
+    return Unit((prefix if prefix == "k" else prefix.upper()) + base, _KILO_OF_PREFIX[prefix], not is_energy)
+
+
+def find_unit(name: str) -> Unit:
+    unit = unit_in(name)
+    if unit is None:
+        message = f"Unknown unit {quoted(name)}. Give --unit as one of {', '.join(COMMON_UNITS)}."
+        raise BadInput("unit", message, COMMON_UNITS)
+    return unit
