@@ -7,10 +7,10 @@ from enum import IntEnum
 import numpy as np
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.channels import Channel
-from wattcast.meters.hours import Hours, side_by_side
+from wattcast.meters.hourly.hours import Hours, side_by_side
 from wattcast.meters.phrases import listed
-from wattcast.meters.table import UNNAMED
+from wattcast.meters.readings.channels import Channel
+from wattcast.meters.tables.table import UNNAMED
 from wattcast.meters.types import Floats
 from wattcast.meters.words import fold, says, unit_in, without
 
@@ -112,7 +112,8 @@ def _settle(top: list[Channel], channels: list[Channel], hours_of: HoursOf) -> l
     )
     raise BadInput(
         field,
-        f"The load could be any of {listed(names)}. Choose one with --{field}, or add them with --column 'A + B'.",
+        f"The load could be any of {listed(names)}. Choose one with --{field}, "
+        "or add them with --column 'A + B'.",
         names,
     )
 
@@ -131,6 +132,9 @@ def _stands_for_all(top: list[Channel], hours_of: HoursOf) -> Channel | None:
         loads = side_by_side([hours_of([channel]) for channel in top])[1]  # (channels, hours)
     except BadInput:
         return None
+    usable = [at for at, load in enumerate(loads) if not np.isnan(load).all()]
+    if len(usable) == 1 and not says(top[usable[0]].label, "tariff"):
+        return top[usable[0]]
     common = loads[:, ~np.isnan(loads).any(axis=0)]
 
     def agrees(at: int, other: Floats) -> bool:

@@ -1,6 +1,8 @@
 """How much a file may hold. Ten years of one-minute readings are 5.3 million rows."""
 
 from wattcast.errors import BadInput
+from wattcast.meters.phrases import day_of
+from wattcast.meters.types import DAY
 
 MAX_YEARS = 50
 MAX_CELLS = 100_000_000
@@ -17,4 +19,14 @@ def check_size(rows: int, columns: int) -> None:
             "file",
             f"The table has {rows:,} rows and {columns:,} columns; the limits are {MAX_COLUMNS:,} columns "
             f"and {MAX_CELLS:,} cells. Export fewer columns or a shorter period.",
+        )
+
+
+def check_span(first: int, last: int) -> None:
+    years = [1970 + time / (365.2425 * DAY) for time in (first, last)]
+    if years[1] - years[0] > MAX_YEARS or years[0] < EARLIEST_YEAR or years[1] > LATEST_YEAR:
+        raise BadInput(
+            "file",
+            f"The times run from {day_of(first)} to {day_of(last)}; they may span {MAX_YEARS} years, between "
+            f"{EARLIEST_YEAR} and {LATEST_YEAR}. Remove the rows with a wrong date.",
         )

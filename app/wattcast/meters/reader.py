@@ -9,15 +9,15 @@ import numpy as np
 
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.choice import Rank
-from wattcast.meters.day_rows import unfold_days
 from wattcast.meters.formats import load_table
-from wattcast.meters.hours import Hours, side_by_side
-from wattcast.meters.offsets import moment
+from wattcast.meters.hourly.hours import Hours, side_by_side
+from wattcast.meters.limits import check_span
 from wattcast.meters.phrases import counted, minute_of
 from wattcast.meters.source import Load, Source
-from wattcast.meters.table import Table, stack
-from wattcast.meters.timeline import check_span
-from wattcast.meters.title import title_unit, title_zone
+from wattcast.meters.tables.day_rows import unfold_days
+from wattcast.meters.tables.table import Table, stack
+from wattcast.meters.tables.title import title_unit, title_zone
+from wattcast.meters.times.offsets import moment
 from wattcast.meters.types import HOUR, Floats, MeterFile, MeterHours, ReadOptions
 from wattcast.zones import find_zone
 
@@ -29,7 +29,7 @@ def read_meter(
     if not files:
         raise BadInput("file", "Give at least one meter file.")
     notes: list[str] = []
-    zone = find_zone(options.timezone) if options.timezone else None
+    zone: tzinfo | None = find_zone(options.timezone) if options.timezone else None
     sources, loads = [], []
     for names, table in _tables(files, options, notes):
         with _about(names):

@@ -6,17 +6,17 @@ from datetime import UTC, timedelta, tzinfo
 import numpy as np
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.channels import Channel, find_channels, pick_meter
 from wattcast.meters.choice import Rank, choose_load, rank
-from wattcast.meters.clock import Zones, find_zones
-from wattcast.meters.energy import Energy, Meaning, hourly_energy
-from wattcast.meters.hours import Hours
-from wattcast.meters.offsets import offset_at
+from wattcast.meters.hourly.energy import Energy, Meaning, hourly_energy
+from wattcast.meters.hourly.hours import Hours
+from wattcast.meters.hourly.temperature import hourly_temperature, in_celsius, temperature_channel
 from wattcast.meters.phrases import listed
-from wattcast.meters.series import Series, in_kilo, place_in_time, read_values
-from wattcast.meters.table import Table
-from wattcast.meters.temperature import hourly_temperature, in_celsius, temperature_channel
-from wattcast.meters.timeline import find_timeline
+from wattcast.meters.readings.channels import Channel, find_channels, pick_meter
+from wattcast.meters.readings.series import Series, in_kilo, place_in_time, read_values
+from wattcast.meters.tables.table import Table
+from wattcast.meters.times.clock import Zones, find_zones
+from wattcast.meters.times.offsets import offset_at
+from wattcast.meters.times.timeline import find_timeline
 from wattcast.meters.types import HOUR, Floats, ReadOptions, Understood
 from wattcast.meters.words import Unit, fold, says
 
@@ -41,8 +41,11 @@ class Source:
 
     def load(self) -> Load:
         wanted = self.options.column
-        if wanted is None and self.meter.name is None and self.options.meter in self.table.cells.columns:
-            wanted = self.options.meter  # a column for each meter
+        if (meter := self.options.meter) is not None and self.meter.name is None:
+            if meter in self.table.cells.columns:  # a column for each meter
+                wanted = wanted or meter
+            elif not any(meter in (cell or "") for row in self.table.title for cell in row):
+                raise BadInput("meter", f"The file names no meter {quoted(meter)}. Leave out --meter.")
         chosen = choose_load(self.channels, wanted, lambda channels: self._energy(channels, [])[0].hours)
         energy, unit = self._energy(chosen, self.notes)
         found = rank(chosen[0].label)

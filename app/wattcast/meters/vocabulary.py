@@ -7,12 +7,12 @@ letters, `#` for a number, and `_` for a space or any punctuation.
 WORDS = {
     # Columns that tell the time
     "time": """*time* date* datum* data dato dia fecha* giorno day dag tag jour *zeit* tijd* tid tidspunkt
-        tidpunkt *aika horodat* hora* heure* ora czas cas ts dt period* interval* epoch unix* utc when
-        pvm paiva* last_changed last_updated""",
+        tidpunkt *aika horodat* hora* heure* ora czas cas ts dt period* interval* epoch unix* utc when pvm
+        paiva* last_changed last_updated""",
     "start": """start* *start begin* *beginn from von ab van vanaf debut inicio inizio desde dal dalle fra
         fran alku* od pocz*""",
-    "end": """end ends ending endtime enddate *ende until till to bis tot eind* fin fim fine hasta ate al
-        alle til slut* loppu* koniec konec he""",
+    "end": """end ends ending endtime enddate *ende until till to bis tot eind* fin fim fine hasta ate al alle
+        til slut* loppu* koniec konec he""",
     "bookkeeping": "revis* creat* modif* updat* publi* insert* reset export* download* billing",
     "utc": "utc gmt zulu",
     "local": "local* lokal* locale",
@@ -26,19 +26,20 @@ WORDS = {
     "duration": "duration length resol* dauer duur duree pas step weekday week dst season",
     "state log": "last_changed last_updated",
     # Columns that describe a row
-    "meter": """meter meters *meterid mpan mprn nmi icp cups ean pod prm pdl cpe esiid esi serial* id
-        contador compteur contatore zahler zahlernummer zahlpunkt* messlokation marktlokation malo
-        metering_point meteringpoint* malepunkt* mittauspiste* kayttopaik* anlaggning* ppe site account
-        customer household building device* *nummer""",
+    "meter": """meter meters *meterid mpan mprn nmi icp cups ean pod prm pdl cpe esiid esi serial* id contador
+        compteur contatore zahler zahlernummer zahlpunkt* messlokation marktlokation malo metering_point
+        meteringpoint* malepunkt* mittauspiste* kayttopaik* anlaggning* ppe site account customer household
+        building device* *nummer""",
     "entity": "entity* statistic* sensor series",
     "register": "register tariff* tarif* direction flow channel obis kanal richting phase",
-    "status": """*status* quality qualit* kwaliteit calidad qualidade kvalit* laatu flag* valid* estado
-        statut stato etat metodo estimated* jakosc""",
+    "status": """*status* quality qualit* kwaliteit calidad qualidade kvalit* laatu flag* valid* estado statut
+        stato etat metodo estimated* jakosc""",
     "unit": "unit units uom *einheit eenheid unite unidad* unita enhet enhed yksikko* jednostka",
     # What a row's flag says
     "invalid": """invalid* not_valid missing error* bad fault* fail* rejected null no_data unavailable
         not_available ungultig fehl* gestort ongeldig ontbre* geen_gegevens manquant* mancante non_valid*
         no_valid* ogiltig* saknas ugyldig mangler puuttu* virhe* brak""",
+    "faultless": "no_error* no_fault* fehlerfrei",
     "valid": "valid is_valid validated ok gultig geldig",
     "yes": "true yes y 1 ja oui si",
     "no": "false no n 0 nein nee non",
@@ -52,30 +53,31 @@ WORDS = {
         feed_in feedin to_grid to_the_grid sold sell surplus* vertid* exced* oddan* dodavk* myynti inmat*
         aminus 2_8_# 2_29_# reverse generat* generac* produc* produk* produz* *erzeug* opwek* opgewekt
         tuotanto solar pv yield ertrag uberschuss""",
-    "consumption": """consum* consom* usage use used *verbrauch* *verbruik* forbruk* forbrug* *forbrukning
-        *kulutus zuzycie spotreb* fogyaszt* load last netzlast lastgang carga ae""",
+    "consumption": """consum* consom* *usage use used *verbrauch* *verbruik* forbruk* forbrug* *forbrukning
+        *kulutus zuzycie spotreb* fogyaszt* *load last netzlast lastgang carga ae""",
     "net": "net netto saldo nett neto",
     "energy": """*energ* electr* elektr* elec strom stroom power leistung vermogen puissance poten* effekt
-        teho demand* *value* valeur valor* *wert waarde* varde verdi* wartosc hodnota volume* volum
-        quantit* menge maara maengde mangd amount reading* state mean sum change""",
-    "tariff": """t# tarif* tarief* rate rate# register_# peak offpeak shoulder day night normal low high
-        dag nacht dal piek normaal laag hoog tag ht nt *tarif hp hc hchp hchc pleine* creuse* jour nuit
-        punta llano valle ponta cheia* vazio f# p# fascia* l# phase* fase* e# controlled general paiva yo
-        1_8_1 1_8_2 1_8_3 anytime""",
+        teho demand* *value* valeur valor* *wert waarde* varde verdi* wartosc hodnota volume* volum quantit*
+        menge maara maengde mangd amount reading* state mean sum change""",
+    "tariff": """t# tarif* tarief* rate rate# register_# peak offpeak shoulder day night normal low high dag
+        nacht dal piek normaal laag hoog tag ht nt *tarif hp hc hchp hchc pleine* creuse* jour nuit punta
+        llano valle ponta cheia* vazio f# p# fascia* l# phase* fase* e# controlled* general* paiva yo 1_8_1
+        1_8_2 1_8_3 anytime""",
     "counter": """counter cumul* kumul* accumul* acumul* *stand *standen index* meter_reading* register total*
         sum lifetime lectura leitura lettura lukema 1_8_# today""",
     "filler": "# a b c on off mid super heures hours",  # what else differs between the names of tariffs
     "total": "total* gesamt* totaal summe yhteensa",
-    "side": """max* min minimum forecast* predict* prognos* previs* budget baseline previous last_year average
-        avg vorjahr batter* akku ev charger wallbox heat_pump heatpump warmepumpe warmtepomp self eigen*
-        autoconsum* residual* loss*""",
+    "side": """max* min minimum forecast* predict* prognos* previs* budget baseline previous last_year vorjahr
+        batter* akku ev charger wallbox heat_pump heatpump warmepumpe warmtepomp self eigen* autoconsum*
+        residual* loss*""",
     "not load": """cost* price* charge charges tax vat eur euro* usd gbp aud sek nok dkk chf pln cent* snt
         pence ore currency *kosten *preis* betrag prijs bedrag prix cout montant precio preco importe importo
-        prezzo custo *pris kostnad hinta cena koszt per_kwh per_mwh percent volt* v spannung spanning tension
-        amp amps amper* stromstarke hz freq* factor pf cos *reactiv* reattiv* reaktiv* blind* induct* indut*
-        capacit* var varh *kvar* va vah kva kvah apparent* gas gaz water wasser eau m3 therm therms ccf liter*
-        litre* co2 carbon emission* humid* *feucht* wind* pressure soc rssi latitude longitude""",
-    "temperature": "*temperat* temp tmp temp# lampotila teplota celsius fahrenheit degree_c degree_f degc degf",
+        prezzo custo *pris kostnad hinta cena koszt per_kwh per_mwh percent volt* last_reset spannung spanning
+        tension amp amps amper* stromstarke hz freq* factor pf cos *reactiv* reattiv* reaktiv* blind* induct*
+        indut* capacit* var varh *kvar* va vah kva kvah apparent* gas gaz water wasser eau m3 therm therms ccf
+        liter* litre* co2 carbon emission* humid* *feucht* wind* pressure soc rssi latitude longitude""",
+    "temperature": """*temperat* temp tmp temp# lampotila teplota celsius fahrenheit degree_c degree_f degc
+        degf""",
     "outdoor": "out outdoor* outside extern* exter* aussen* buiten* ambient air weather ute* ulko* 2m",
     "indoor": """indoor* inside intern* inter* innen* binnen* room batter* inverter device cpu water dew*
         apparent feels* max* min""",
@@ -93,10 +95,14 @@ NO_READING = frozenset(
 # Signs that carry meaning in a label, and letters that have no accent to take off.
 SIGNS = {
     **dict.fromkeys("€$£¢", " currency "),
-    **{"%": " percent ", "°": " degree ", "ø": "o", "æ": "ae", "ł": "l"},
+    "%": " percent ",
+    "°": " degree ",
+    "ø": "o",
+    "æ": "ae",
+    "ł": "l",
 }
 
-# Spelled-out units, longest first.
+# Units that are spelled out, as patterns, and their symbols.
 UNIT_NAMES = {
     "kilo ?": "k",
     "mega ?": "m",
@@ -123,7 +129,28 @@ MONTHS = (
 
 # Hours ahead of UTC. Abbreviations with more than one common meaning, such as IST, are left out.
 ZONE_ABBREVIATIONS = {
-    **{"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2},
-    **{"eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
-    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "mez": 1,
+    "cest": 2,
+    "mesz": 2,
+    "eet": 2,
+    "eest": 3,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+    "nzdt": 13,
+    "est": -5,
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
 }

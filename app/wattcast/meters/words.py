@@ -57,8 +57,10 @@ def unit_in(label: str) -> Unit | None:
     for name, symbol in UNIT_NAMES.items():
         folded = re.sub(name, symbol, folded)
     # kW and kWh are safe to find at the end of a word, as in "totalkwh"; W is not.
-    symbols = re.findall(r"(?:(k)|(?<![a-z])([mg]?))w( ?h)?(?![a-z])", folded)
+    symbols = re.findall(r"(?:(k)|(?<![a-z])(?:([kmg]) ?)?)w( ?h)?(?![a-z])", folded)
     found = {(kilo or other, bool(hours)) for kilo, other, hours in symbols}
+    if len(found) > 1:
+        found.discard(("", False))  # a word in Polish, and short for "with"
     if len(found) != 1:
         return None
     prefix, is_energy = found.pop()

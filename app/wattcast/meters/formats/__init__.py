@@ -4,10 +4,10 @@ from charset_normalizer import from_bytes
 
 from wattcast.errors import BadInput
 from wattcast.meters.formats.delimited import delimited_table
-from wattcast.meters.table import Table
+from wattcast.meters.tables.table import Table
 
-# Among all the code pages there are, a few accents in a file of digits are often taken for another's.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp932"]
+# Given every code page, a few accents in a file of digits are often taken for another alphabet.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -34,7 +34,8 @@ def load_table(content: bytes, notes: list[str]) -> Table:
 
 
 def _decode(content: bytes) -> str:
-    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0)
+    match = min(matches, key=lambda it: it.encoding != "utf_8", default=None)  # valid UTF-8 is no accident
     if match is None or content.startswith((b"%PDF", b"\x1f\x8b")):
         raise BadInput("file", "This is not text, a workbook or Parquet. Unpack it, or export it as CSV.")
     text = str(match).lstrip("\ufeff \r\n")

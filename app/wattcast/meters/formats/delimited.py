@@ -9,12 +9,12 @@ from itertools import islice, zip_longest
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.cells import kind_of
-from wattcast.meters.day_rows import find_slots
 from wattcast.meters.formats.nem12 import is_nem12, nem12_table
-from wattcast.meters.header import find_table
 from wattcast.meters.limits import check_size
-from wattcast.meters.table import UNNAMED, Table, tidy
+from wattcast.meters.tables.cells import kind_of
+from wattcast.meters.tables.day_rows import find_slots
+from wattcast.meters.tables.header import find_table
+from wattcast.meters.tables.table import UNNAMED, Table, tidy
 
 ONE_COLUMN = "\x1f"  # a separator that no file has
 SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -50,7 +50,7 @@ def _find_separator(text: str) -> str:
         ]
         if separator == " " and len({len(row) for row in rows if row}) > 1:
             return 0
-        cells = (cell.strip() for row in rows for cell in row)
+        cells = (cell.strip() for row in rows if len(row) > 1 or separator == ONE_COLUMN for cell in row)
         return sum(len(cell) for cell in cells if kind_of(cell) not in ("text", "empty"))
 
     # 0,5 is one number, unless the header has two names or it begins with a Unix time.

@@ -9,8 +9,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from wattcast.errors import BadInput
-from wattcast.meters.offsets import zone_with_seasons
-from wattcast.meters.table import Table
+from wattcast.meters.tables.table import Table
+from wattcast.meters.times.offsets import zone_with_seasons
 from wattcast.meters.types import SECOND
 
 _UNITS = {"72": "Wh", "38": "W"}

@@ -9,10 +9,10 @@ import orjson
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.cells import SAMPLE_SIZE, kind_of
-from wattcast.meters.header import HEAD_ROWS, find_table
 from wattcast.meters.limits import MAX_JSON_DEPTH, check_size
-from wattcast.meters.table import Row, Table, tidy, unique_names
+from wattcast.meters.tables.cells import SAMPLE_SIZE, kind_of
+from wattcast.meters.tables.header import HEAD_ROWS, find_table
+from wattcast.meters.tables.table import Row, Table, tidy, unique_names
 from wattcast.meters.words import says
 
 Record = dict[str, Any]
@@ -108,7 +108,7 @@ def _column_records(node: Record) -> list[Record]:
 
 def _flat(record: Record) -> Record:
     """A record's own values and those one level down, as in {"interval": {"start": ...}}."""
-    flat = {}
+    flat: Record = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= {f"{key} {name}": inner for name, inner in value.items() if _is_scalar(inner)}

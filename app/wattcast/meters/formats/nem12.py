@@ -6,8 +6,7 @@ from datetime import timedelta, timezone
 import polars as pl
 
 from wattcast.errors import BadInput
-
-from wattcast.meters.table import Row, Table
+from wattcast.meters.tables.table import Row, Table
 from wattcast.meters.types import DAY, MINUTE
 
 MARKET_TIME = timezone(timedelta(hours=10))  # in every state, all year

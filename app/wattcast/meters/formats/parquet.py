@@ -7,7 +7,7 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.meters.limits import check_size
-from wattcast.meters.table import Table, tidy, unique_names
+from wattcast.meters.tables.table import Table, tidy, unique_names
 from wattcast.zones import find_zone
 
 

@@ -9,10 +9,10 @@ import fastexcel
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.header import find_table
 from wattcast.meters.limits import MAX_UNPACKED_BYTES, check_size
 from wattcast.meters.phrases import listed
-from wattcast.meters.table import Table, tidy, unique_names
+from wattcast.meters.tables.header import find_table
+from wattcast.meters.tables.table import Table, tidy, unique_names
 from wattcast.meters.words import says
 
 

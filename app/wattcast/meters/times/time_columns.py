@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from wattcast.meters.cells import CLOCK, DATE, THROUGH, usual_kind
-from wattcast.meters.table import UNNAMED, Table
+from wattcast.meters.tables.cells import CLOCK, DATE, THROUGH, usual_kind
+from wattcast.meters.tables.table import UNNAMED, Table
 from wattcast.meters.words import says, unit_in
 
 _COMPACT = (
@@ -63,7 +63,8 @@ def _split_range(column: pl.Series, cells: list[str]) -> dict[str, pl.Series]:
 
 def _spell_out(table: Table, name: str) -> pl.Series | None:
     column, cells = table.cells[name], table.samples[name]
-    named = says(name, "time", "start", "end") and not unit_in(name) and not says(name, "meter", "duration")
+    measured = unit_in(name) or says(name, "import", "export", "consumption", "not load", "meter", "duration")
+    named = says(name, "time", "start", "end") and not measured
     leads = name.startswith(UNNAMED) or name == table.cells.columns[0]
     if not named and not (
         leads and len(set(cells)) > 1 and not table.columns_of("date") and table.cells.width > 1
@@ -80,18 +81,18 @@ def _spell_out(table: Table, name: str) -> pl.Series | None:
         return parts.select(
             pl.format("{}-{}-{}{}{}", year, month, day, clock, zone.fill_null(""))
         ).to_series()
-    if named and mostly(r"[0-2]?\d\.[0-5]\d(\.00)?"):
+    if named and mostly(r"[0-2]?\d\.[0-5][05](\.00)?"):
         return column.str.replace_all(".", ":", literal=True)
     if named and mostly(r"(\d?\d?[0-5])?[05]") and max(map(len, cells)) == 4:  # 930 for 09:30
         return column.str.zfill(4).str.replace(r"(\d\d)$", ":$1")
     if table.kinds[name] != "number":
         return None
-    numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).cast(pl.Float64)
+    numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     middle = numbers.drop_nulls().sort()[numbers.count() // 2] if numbers.count() else 0
     for per_second in (1, 1e3, 1e6, 1e9):
         if _UNIX_SECONDS[0] < middle / per_second < _UNIX_SECONDS[1]:
             return _from_seconds(numbers / per_second) + "Z"
-    if named and _EXCEL_DAYS[0] < middle < _EXCEL_DAYS[1]:
+    if named and not table.columns_of("date") and _EXCEL_DAYS[0] < middle < _EXCEL_DAYS[1]:
         return _from_seconds(((numbers - _EXCEL_DAYS[0]) * 86400).round())
     return None
 

@@ -9,8 +9,8 @@ import polars as pl
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.limits import MAX_CHANNELS
 from wattcast.meters.phrases import listed
-from wattcast.meters.table import Table
-from wattcast.meters.timeline import Timeline
+from wattcast.meters.tables.table import Table
+from wattcast.meters.times.timeline import Timeline
 from wattcast.meters.types import Ints
 from wattcast.meters.words import fold, says, unit_in
 
@@ -68,11 +68,11 @@ def _names_meters(name: str) -> bool:
 def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, notes: list[str]) -> Meter:
     rows = np.arange(table.cells.height) if timeline is None else np.flatnonzero(~np.isnan(timeline.wall))
     described = _describing_columns(table, timeline)
-    ids = {
-        name: table.cells[name].gather(rows)
-        for name in described
-        if _names_meters(name) or (wanted is not None and says(name, "entity"))
-    }
+    names = list(filter(_names_meters, described))
+    # A smart home's sensors can be the tariffs of one meter, so unless one is asked for they are channels.
+    sensors = [name for name in described if says(name, "entity")]
+    names = [*names, *sensors] if wanted is not None else [] if sensors else names
+    ids = {name: table.cells[name].gather(rows) for name in names}
     found = {name: column.drop_nulls().unique(maintain_order=True).to_list() for name, column in ids.items()}
     if wanted is not None:
         for name, meters in found.items():
@@ -122,7 +122,8 @@ def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list
         cells = table.cells[name].gather(meter.rows)
         kinds = cells.unique().drop_nulls().head(MOST_KINDS + 1).to_list()
         if len(kinds) == 1 and not _names_meters(name) and not says(name, "unit"):
-            shared += kinds
+            about_readings = says(kinds[0], "import", "export", "consumption", "net") or unit_in(kinds[0])
+            shared += kinds if about_readings or says(name, "entity") else []
         elif len(kinds) > 1 and timeline is not None and not _names_meters(name):
             directed = (
                 len(kinds) <= MOST_KINDS and len({says(kind, "export", "not load") for kind in kinds}) > 1
@@ -133,13 +134,20 @@ def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list
                 or (directed and not splitting)
                 or _separates(timeline, meter.rows, splitting, cells)
             ):
-                splitting.append(cells)
+                splitting.append(_one_spelling(cells))
     # With several columns, "Electric usage" on each row says nothing of any one of them.
     context = " ".join(shared) if sum(not says(name, "not load") for name in columns) == 1 else ""
     if not splitting:
         return [Channel(name, f"{name} {_unless_told(name, context)}", name, meter.rows) for name in columns]
 
     return _split_channels(columns, pl.DataFrame(splitting).fill_null(""), meter.rows)
+
+
+def _one_spelling(cells: pl.Series) -> pl.Series:
+    """Labels that differ only in case or spacing are one label."""
+    first: dict[str, str] = {}
+    kinds = cells.drop_nulls().unique(maintain_order=True).head(MAX_CHANNELS)
+    return cells.replace({kind: first.setdefault(" ".join(kind.casefold().split()), kind) for kind in kinds})
 
 
 def _unless_told(name: str, context: str) -> str:

@@ -8,8 +8,7 @@ from statistics import mode
 import numpy as np
 import polars as pl
 
-from wattcast.errors import BadInput
-from wattcast.meters.table import UNNAMED, Row, Table, unique_names
+from wattcast.meters.tables.table import UNNAMED, Row, Table, unique_names
 from wattcast.meters.types import DAY, HOUR, MINUTE, Edge
 from wattcast.meters.words import says, unit_in
 
@@ -35,6 +34,7 @@ def find_slots(labels: Row) -> Slots | None:
     if len(labels) < 24:
         return None
     texts = {at: label for at, label in enumerate(labels) if label and not label.startswith(UNNAMED)}
+    texts = {at: label for at, label in texts.items() if not says(label, "status")}
     return _clock_slots(texts) or _numbered_slots(texts)
 
 
@@ -84,23 +84,25 @@ def unfold_days(table: Table, stamps: Edge | None) -> Table:
     if all(names[at].startswith(UNNAMED) and table.kinds[names[at]] == "number" for at in spill):
         numbers |= {at: max(slots.numbers.values()) + count for count, at in enumerate(spill, 1)}
     if stamps == "end" and slots.could_be_ends:
-        raise BadInput(
-            "stamps", "Each row runs from 00:00 through one day, so its times are starts. Leave out --stamps."
-        )
+        numbers = {at: number - 1 for at, number in numbers.items()}
 
-    # A number beside a day's readings is its total or its peak, unless it names the meter.
-    kept = [name for at, name in enumerate(names) if at not in numbers and not _is_daily_figure(table, name)]
+    # Each reading can be followed by its flag.
+    flags = [at + 1 for at in numbers]
+    if not all(at < len(names) and at not in numbers for at in flags):
+        flags = []
+    kept = [name for at, name in enumerate(names) if at not in numbers and at not in flags]
+    kept = [name for name in kept if not _is_daily_figure(table, name)]
     days, count = table.cells.height, len(numbers)
     by_day = np.arange(days * count).reshape(count, days).T.ravel()
     unit = unit_in(names[min(numbers)])
-    columns = [
-        *table.cells.select(kept)[np.repeat(np.arange(days), count)],
-        pl.Series(np.tile(list(numbers.values()), days)).cast(pl.String),
-        pl.concat([table.cells.to_series(at) for at in numbers]).gather(by_day),
-    ]
-    labels = unique_names([INTERVAL_NUMBER, f"value ({unit.name})" if unit else "value", *kept])
-    cells = pl.DataFrame(dict(zip([*labels[2:], *labels[:2]], columns, strict=True)))
-    return replace(table, cells=cells.drop_nulls(labels[1]), step=slots.step)
+    value = f"value ({unit.name})" if unit else "value"
+    unfolded = {INTERVAL_NUMBER: pl.Series(np.tile(list(numbers.values()), days)).cast(pl.String)}
+    for label, positions in ((value, list(numbers)), ("status", flags)):
+        if positions:
+            unfolded[label] = pl.concat([table.cells.to_series(at) for at in positions]).gather(by_day)
+    columns = [*unfolded.values(), *table.cells.select(kept)[np.repeat(np.arange(days), count)]]
+    cells = pl.DataFrame(dict(zip(unique_names([*unfolded, *kept]), columns, strict=True)))
+    return replace(table, cells=cells.drop_nulls(value), step=slots.step)
 
 
 def _has_a_row_a_day(table: Table) -> bool:
@@ -125,4 +127,5 @@ def _unlabelled_slots(table: Table) -> Slots | None:
 
 
 def _is_daily_figure(table: Table, name: str) -> bool:
+    """A number beside a day's readings is its total or its peak, unless it names the meter or the date."""
     return table.kinds[name] == "number" and not says(name, "meter", "register", "time", "year", "month")

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from wattcast.meters.cells import Kind, sample, usual_kind
+from wattcast.meters.tables.cells import Kind, sample, usual_kind
 from wattcast.meters.types import DecimalMark, Ints
 
 Row = Sequence[str | None]

@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.channels import Channel, neighbour
-from wattcast.meters.clock import to_utc
-from wattcast.meters.numbers import read_numbers
 from wattcast.meters.phrases import counted, day_of, listed
-from wattcast.meters.table import Table
-from wattcast.meters.timeline import Timeline
-from wattcast.meters.title import title_unit
+from wattcast.meters.readings.channels import Channel, neighbour
+from wattcast.meters.readings.flags import without_invalid
+from wattcast.meters.tables.numbers import read_numbers
+from wattcast.meters.tables.table import Table
+from wattcast.meters.tables.title import title_unit
+from wattcast.meters.times.clock import to_utc
+from wattcast.meters.times.timeline import Timeline
 from wattcast.meters.types import HOUR, Flags, Floats, Ints, ReadOptions
-from wattcast.meters.words import COMMON_UNITS, Unit, find_unit, fold, says, unit_in
+from wattcast.meters.words import COMMON_UNITS, Unit, find_unit, says, unit_in
 
-MOST_FLAGS = 50
+MOST_UNITS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ def read_values(
     `flagged` says that the rows' flags are about this channel.
     """
     numbers = read_numbers(table, channel.column, channel.rows, options.decimal, notes)
-    values = np.where(flagged and _flagged_invalid(table, channel, notes), np.nan, numbers.values)
+    values = without_invalid(table, channel, numbers.values, notes) if flagged else numbers.values
     unit_columns = [
         name
         for name in table.columns_of("text")
@@ -61,7 +62,9 @@ def in_kilo(
     notes: list[str],
 ) -> tuple[Floats, Unit | None]:
     """The values in kW or kWh, and the unit that they had."""
-    names = [] if row_units is None else row_units.drop_nulls().unique(maintain_order=True).head(MOST_FLAGS)
+    names: list[str] = []
+    if row_units is not None:
+        names = row_units.drop_nulls().unique(maintain_order=True).head(MOST_UNITS).to_list()
     by_row = {name: unit for name in names if (unit := unit_in(name))}
     if unit_in(channel.column) and row_units is not None and row_units.name != channel.column:
         by_row = {}  # a unit column can be about another column
@@ -79,44 +82,11 @@ def in_kilo(
         scales = row_units.replace_strict({name: it.kilo for name, it in by_row.items()}, default=None)
         return values * scales.to_numpy(), stated
     if stated is None and len(names) and says(names[0], "not load"):
-        message = f"{quoted(channel.name)} is in {quoted(names[0])}, which is not electricity. Check the file, or give --unit."
+        message = f"The readings are in {quoted(names[0])}, which is not electricity. Check, or give --unit."
         raise BadInput("unit", message, COMMON_UNITS)
     if stated is None and (stated := title_unit(table)):
         notes.append(f"The unit, {stated.name}, comes from the text above the table; if not, give --unit.")
     return values * (stated.kilo if stated else 1), stated
-
-
-def _flagged_invalid(table: Table, channel: Channel, notes: list[str]) -> Flags:
-    columns = [
-        name
-        for name in table.columns_of("text", "number")
-        if says(name, "status", "invalid") and name != channel.column and not unit_in(name)
-    ]
-    name = neighbour(table, channel.column, columns)
-    invalid = np.zeros(len(channel.rows), bool)
-    if name is None:
-        return invalid
-    cells = table.cells[name].gather(channel.rows)
-    counts = cells.drop_nulls().alias("flag").value_counts().sort("count", "flag", descending=True)
-    flags = counts["flag"].head(MOST_FLAGS).to_list()
-    bad = [flag for flag in flags if _means_invalid(name, flag)]
-    if bad:
-        invalid = cells.is_in(bad).fill_null(False).to_numpy()
-        notes.append(f"Took {counted(invalid.sum(), 'reading')} flagged {listed(bad)} as missing.")
-    usual = [flag for flag in flags if flag not in bad][:1] if 2 * cells.count() > len(cells) else []
-    doubtful = [
-        it for it in flags if it not in bad and (says(it, "estimated") or fold(it) not in map(fold, usual))
-    ]
-    if doubtful:
-        count = int(cells.is_in(doubtful).sum())
-        notes.append(f"Kept the values of {counted(count, 'reading')} flagged {listed(doubtful)}.")
-    return invalid
-
-
-def _means_invalid(column: str, flag: str) -> bool:
-    if " " not in fold(flag) and says(flag, "yes", "no"):
-        return says(column, "invalid") if says(flag, "yes") else says(column, "valid")
-    return says(flag, "invalid") and not says(flag, "estimated") and not fold(flag).startswith("no err")
 
 
 def place_in_time(
@@ -153,7 +123,7 @@ def _once_each(series: Series, files: Ints, channel: Channel, notes: list[str]) 
         raise BadInput(
             "file",
             f"{quoted(channel.name)} has different readings for the same time, {len(clashing):,} times from "
-            f"{day_of(clashing[0])}, and nothing tells them apart. Give one meter's readings, with full times.",
+            f"{day_of(clashing[0])}, and nothing tells them apart. Give one meter's readings only.",
         )
     if copies := (repeats & ~clash).sum():
         notes.append(f"Left out {counted(copies, 'row')} that repeated another.")
@@ -163,8 +133,6 @@ def _once_each(series: Series, files: Ints, channel: Channel, notes: list[str]) 
             f"Took {counted(len(unsettled), 'time')} with two different readings as missing, the first "
             f"on {day_of(unsettled[0])}."
         )
-    if len(clashing) > len(unsettled):
-        notes.append(
-            f"The files disagree at {counted(len(clashing) - len(unsettled), 'time')}; the later file is used."
-        )
+    if settled := len(clashing) - len(unsettled):
+        notes.append(f"The files disagree at {counted(settled, 'time')}; the later file is used.")
     return replace(kept, values=np.where(np.isin(kept.times, unsettled), np.nan, kept.values))

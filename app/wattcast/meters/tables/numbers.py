@@ -7,7 +7,7 @@ import polars as pl
 
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.phrases import counted
-from wattcast.meters.table import Table
+from wattcast.meters.tables.table import Table
 from wattcast.meters.types import DecimalMark, Floats, Ints
 from wattcast.meters.vocabulary import NO_READING
 
@@ -29,11 +29,14 @@ def read_numbers(
 ) -> Numbers:
     cells = text = table.cells[name].gather(rows)
     suffixes = None
-    if text.str.contains(r"[^-0-9.,]").any():
+    if text.str.contains(r"[^-0-9.,]|-$").any():
         text = text.str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-", literal=True)
         suffixes = text.str.extract(rf"[0-9]({_SUFFIX})")
-        text = text.str.replace(_SUFFIX, "")
-    mark = decimal or _decimal_mark(table, name, text, notes)
+        # Accountants write -1.5 as (1.5) or 1.5-.
+        text = text.str.replace(_SUFFIX, "").str.replace(r"^(?:\((.+)\)|([^-]+)-)$", "-${1}${2}")
+    # 987 W beside 1.012 kW says nothing of thousands.
+    one_unit = suffixes is None or suffixes.drop_nulls().n_unique() < 2
+    mark = decimal or (_decimal_mark(table, name, text, notes) if one_unit else None)
     if mark is not None:
         # Only a mark between groups of three is dropped, so that a stray 0.5 among 0,5s is not 5.
         grouping = _MARKS[_OTHER[mark]]

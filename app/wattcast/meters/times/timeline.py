@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.cells import sample_rows
-from wattcast.meters.day_rows import INTERVAL_NUMBER, step_of_day
-from wattcast.meters.limits import EARLIEST_YEAR, LATEST_YEAR, MAX_YEARS
-from wattcast.meters.numbers import read_numbers
-from wattcast.meters.phrases import counted, day_of
-from wattcast.meters.stamps import Written, read_stamps
-from wattcast.meters.table import Table
-from wattcast.meters.time_columns import spell_out_times
-from wattcast.meters.title import title_zone, zone_in
+from wattcast.meters.limits import check_span
+from wattcast.meters.phrases import counted
+from wattcast.meters.tables.cells import sample_rows
+from wattcast.meters.tables.day_rows import INTERVAL_NUMBER, step_of_day
+from wattcast.meters.tables.numbers import read_numbers
+from wattcast.meters.tables.table import Table
+from wattcast.meters.tables.title import title_zone, zone_in
+from wattcast.meters.times.stamps import Written, read_stamps
+from wattcast.meters.times.time_columns import spell_out_times
 from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, Edge, Floats, ReadOptions
 from wattcast.meters.words import says, unit_in
 
@@ -37,9 +37,8 @@ class Timeline:
 def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timeline | None:
     """None for a table that has no times at all."""
     texts, used = spell_out_times(table)
-    if len(wanted := [label for label in texts if not says(label, "bookkeeping")]) and any(
-        table.kinds.get(label) != "clock" for label in wanted
-    ):
+    wanted = [label for label in texts if not says(label, "bookkeeping")]
+    if any(table.kinds.get(label) != "clock" for label in wanted):
         texts = {label: texts[label] for label in wanted}
     written = {label: read_stamps(text, options.date_order, notes) for label, text in texts.items()}
     numbering = _numbering_column(table, used)
@@ -53,9 +52,11 @@ def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timel
         main = replace(main, edge="start", length=_lengths(main, end))
     if main.length is not None and options.stamps == "end" and main.midnight is None:
         notes.append("The file gives both ends of each interval, so --stamps was not needed.")
-    if main.length is None and options.stamps:
-        main = replace(main, edge=options.stamps)
     _check_rows(table, main, texts.get(main.label), notes)
+    if main.length is None:
+        main = replace(main, edge=options.stamps or main.edge or _edge_by_span(main, notes))
+    elif main.midnight is not None and table.step is None:
+        notes.append(f"{quoted(main.label)} numbers each day's intervals; the first begins at midnight.")
     zone = zone_in(main.label) or table.stamp_zone or title_zone(table)
     return replace(main, zone=zone, columns=frozenset(used | {numbering or ""}))
 
@@ -114,12 +115,40 @@ def _filled_down(day: Floats) -> Floats:
 
 
 def _timeline(label: str, day: Floats, clock: Floats, offset: Floats) -> Timeline:
-    # After 23:45, 00:00 on the same date is that day's end.
-    closes = np.r_[False, (clock[1:] == 0) & (day[1:] == day[:-1]) & (clock[:-1] >= DAY - HOUR)]
-    if 3 * closes.sum() >= (clock == 0).sum() > 0 and (np.diff(clock) > 0).mean() > 0.25 and closes.any():
+    # After 23:45, 00:00 on the same date is that day's end, in a file whose days do not open with it.
+    same_day = np.r_[False, day[1:] == day[:-1]]
+    closes = same_day & (clock == 0) & (np.roll(clock, 1) >= DAY - HOUR)
+    if closes.sum() > 10 * (~same_day & (clock == 0))[1:].sum() and clock[0] != 0:
         clock = np.where(clock == 0, DAY, clock)
-    ends_days = (clock == DAY).any() and not (clock == 0).any()
-    return Timeline(label, day + clock, offset, _edge(label) or ("end" if ends_days else None))
+    ends = (clock == DAY).any() and not (clock == 0).any()
+    # 00:14:59 and 00:59 name an interval's last second or minute.
+    short_of_grid = np.unique(-clock[~np.isnan(clock)] % (5 * MINUTE))
+    if (
+        len(short_of_grid) == 1
+        and short_of_grid[0] in (SECOND, MINUTE)
+        and np.nanmax(clock) > DAY - 2 * MINUTE
+    ):
+        clock, ends = clock + short_of_grid[0], True
+    return Timeline(label, day + clock, offset, _edge(label) or ("end" if ends else None))
+
+
+def _edge_by_span(timeline: Timeline, notes: list[str]) -> Edge | None:
+    """Whole days that run from 00:15 to midnight are stamped at the end."""
+    first, last = np.nanmin(timeline.wall), np.nanmax(timeline.wall)
+    step = first % DAY
+    if last % DAY or not 0 < step <= HOUR or np.nanmin(timeline.wall[timeline.wall > first]) != first + step:
+        return None
+    if step < HOUR:
+        notes.append(
+            "The times run from just after midnight to midnight, so they are taken as the ends of their "
+            "intervals; if not, give --stamps start."
+        )
+        return "end"
+    if np.isnan(timeline.offset).all():  # whole UTC days look just the same in much of Europe
+        notes.append(
+            "The times run from 01:00 to midnight. If each marks the end of its hour, give --stamps end."
+        )
+    return None
 
 
 def _numbered(table: Table, name: str, midnight: Floats) -> list[Timeline]:
@@ -129,7 +158,7 @@ def _numbered(table: Table, name: str, midnight: Floats) -> list[Timeline]:
         return []
     no_offset = np.full(len(number), np.nan)
     first, last = np.nanmin(number), int(np.nanmax(number))
-    if first == 0 and last < 24:
+    if table.step is None and first == 0 and last < 24:
         return [Timeline(name, midnight + number * HOUR, no_offset, _edge(name))]
     step = (
         table.step or step_of_day(last + (first == 0)) or (HOUR if says(name, "hour") and last < 24 else None)
@@ -140,7 +169,7 @@ def _numbered(table: Table, name: str, midnight: Floats) -> list[Timeline]:
             f"The intervals in {quoted(name)} are numbered up to {last}, which does not tell their length. "
             "Export at least one whole day.",
         )
-    wall = midnight + (number - (first > 0)) * step
+    wall = midnight + (number - (first > 0 or table.step is not None)) * step
     return [Timeline(name, wall, no_offset, "start", np.full(len(number), float(step)), midnight)]
 
 
@@ -180,16 +209,6 @@ def _check_rows(table: Table, timeline: Timeline, text: pl.Series | None, notes:
     if lost.any():
         notes.append(f"Left out {counted(lost.sum(), 'row')} with no readable time, such as a total has.")
     check_span(int(np.nanmin(timeline.wall)), int(np.nanmax(timeline.wall)))
-
-
-def check_span(first: int, last: int) -> None:
-    years = 1970 + np.array([first, last]) / (365.2425 * DAY)
-    if years[1] - years[0] > MAX_YEARS or years[0] < EARLIEST_YEAR or years[1] > LATEST_YEAR:
-        raise BadInput(
-            "file",
-            f"The times run from {day_of(first)} to {day_of(last)}; they may span {MAX_YEARS} years, between "
-            f"{EARLIEST_YEAR} and {LATEST_YEAR}. Remove the rows with a wrong date.",
-        )
 
 
 def _refuse_unread_times(table: Table, written: dict[str, Written]) -> None:

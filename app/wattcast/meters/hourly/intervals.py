@@ -8,7 +8,7 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.meters.phrases import counted, spoken
-from wattcast.meters.series import Series
+from wattcast.meters.readings.series import Series
 from wattcast.meters.types import HOUR, MINUTE, SECOND, Edge, Ints
 
 USUAL_STEPS = np.array([1, 2, 5, 6, 10, 15, 20, 30, 60]) * MINUTE

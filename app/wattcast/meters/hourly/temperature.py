@@ -4,19 +4,22 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.channels import Channel
-from wattcast.meters.hours import Hours, hour_start
+from wattcast.meters.hourly.hours import Hours, hour_start
+from wattcast.meters.hourly.state_logs import state_at
 from wattcast.meters.phrases import counted, listed
-from wattcast.meters.series import Series
+from wattcast.meters.readings.channels import Channel
+from wattcast.meters.readings.series import Series
 from wattcast.meters.types import HOUR, Floats
-from wattcast.meters.words import says
+from wattcast.meters.words import says, unit_in
 
 COLDEST_C, HOTTEST_C = -90, 60
 LONGEST_STEP = 6 * HOUR  # of weather forecasts
 
 
 def temperature_channel(channels: list[Channel], own_file: bool, notes: list[str]) -> Channel | None:
-    named = [channel for channel in channels if says(channel.label, "temperature")]
+    named = [
+        channel for channel in channels if says(channel.label, "temperature") and not unit_in(channel.label)
+    ]
     outdoor = [channel for channel in named if not says(channel.label, "indoor")]
     found = [channel for channel in outdoor if says(channel.label, "outdoor")] or outdoor
     if own_file:
@@ -40,7 +43,8 @@ def temperature_channel(channels: list[Channel], own_file: bool, notes: list[str
 
 
 def in_celsius(values: Floats, label: str, row_units: pl.Series | None, notes: list[str]) -> Floats:
-    label += f" {row_units.drop_nulls().first() or ''}" if row_units is not None else ""
+    if row_units is not None:
+        label = " ".join([label, *row_units.drop_nulls().head(1)])
     known = values[~np.isnan(values)]
     warm = np.quantile(known, 0.9) if len(known) else 0
     if says(label, "fahrenheit") or (not says(label, "celsius") and 50 < warm < 130):
@@ -68,12 +72,12 @@ def hourly_temperature(series: Series, ends: bool, is_log: bool, phase: int) -> 
         np.bincount(hour, known.values), counts, out=np.full(len(counts), np.nan), where=counts > 0
     )
     if is_log:
-        latest = np.searchsorted(series.times, first + HOUR * np.arange(len(means)), side="right") - 1
-        return Hours(first, np.where(counts > 0, means, series.values[latest]))
+        held = state_at(series, first + HOUR * np.arange(len(means)))
+        return Hours(first, np.where(counts > 0, means, held))
     filled, empty = np.flatnonzero(counts), np.flatnonzero(counts == 0)
     if (
         len(empty)
-        and HOUR < np.diff(series.times).max()
+        and np.diff(series.times).max() > HOUR
         and np.median(np.diff(filled)) <= LONGEST_STEP // HOUR
     ):
         after = np.searchsorted(filled, empty)

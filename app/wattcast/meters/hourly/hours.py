@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wattcast.meters.timeline import check_span
+from wattcast.meters.limits import check_span
 from wattcast.meters.types import HOUR, Floats, Ints
 
 

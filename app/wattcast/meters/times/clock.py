@@ -6,10 +6,10 @@ from datetime import UTC, tzinfo
 import numpy as np
 import polars as pl
 
-from wattcast.meters.offsets import clock_changes, machine_zone, zone_of_offsets
 from wattcast.meters.phrases import day_of
-from wattcast.meters.table import Table
-from wattcast.meters.timeline import Timeline
+from wattcast.meters.tables.table import Table
+from wattcast.meters.times.offsets import clock_changes, machine_zone, zone_of_offsets
+from wattcast.meters.times.timeline import Timeline
 from wattcast.meters.types import DAY, HOUR, Flags, Floats, Ints
 
 _ADVICE = "If the file keeps another clock, give that with --timezone (UTC, or Etc/GMT-1 for UTC+1)."
@@ -101,7 +101,8 @@ def _place_skipped(
     times[inside] = np.nan
     if np.nansum(np.abs(values[inside])):
         notes.append(
-            f"The file has readings in the hour that the clocks skipped on {when}; they are left out. {_ADVICE}"
+            f"The file has readings in the hour that the clocks skipped on {when}; they are left out. "
+            f"{_ADVICE}"
         )
 
 
@@ -113,18 +114,11 @@ def _second_pass(wall: Floats, values: Floats, end: int) -> Flags | None:
     if len(turns) == 1:
         return np.arange(len(wall)) > turns[0]
     # Sorted by the clock, the two passes alternate. Beyond two rows for a time, equal ones are copies.
-    first = pl.col("value").first().over("wall")
-    late = (
-        pl.when(pl.len().over("wall") > 2)
-        .then(
-            (pl.col("value") != first)
-            | ((pl.col("value") == first).all() & ~pl.col("wall").is_first_distinct()).over("wall")
-        )
-        .when(pl.len().over("wall") == 2)
-        .then(~pl.col("wall").is_first_distinct())
-        .otherwise(pl.col("wall") == end)
-    )
-    return pl.DataFrame({"wall": wall, "value": values}).select(late).to_series().to_numpy()
+    rows, again = pl.len().over("wall"), ~pl.col("wall").is_first_distinct()
+    differs = pl.col("value") != pl.col("value").first().over("wall")
+    has_copies = (rows > 2) & differs.any().over("wall")
+    late = pl.when(has_copies).then(differs).when(rows > 1).then(again).otherwise(pl.col("wall") == end)
+    return np.asarray(pl.DataFrame({"wall": wall, "value": values}).select(late).to_series(), bool)
 
 
 def _note_foreign_changes(wall: Floats, changes: Ints, zone: tzinfo, notes: list[str]) -> None:

@@ -1,24 +1,24 @@
 """The readings of one or more tariffs -> hourly energy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.counters import is_counter, mend_counter
-from wattcast.meters.hours import Hours, hour_edges, hour_start, side_by_side, sum_into_hours
-from wattcast.meters.intervals import (
+from wattcast.meters.hourly.counter_hours import counter_hours, logged_counter_hours
+from wattcast.meters.hourly.counters import is_counter
+from wattcast.meters.hourly.hours import Hours, side_by_side, sum_into_hours
+from wattcast.meters.hourly.intervals import (
     Pace,
     commonest,
     find_intervals,
     find_pace,
-    steps_in_force,
     without_jitter,
 )
+from wattcast.meters.hourly.state_logs import logged_power_hours, restamp_statistics
 from wattcast.meters.phrases import counted
-from wattcast.meters.series import Series
-from wattcast.meters.state_logs import find_outages, held, restamp_statistics
-from wattcast.meters.types import HOUR, Edge, Ints, ValueKind
+from wattcast.meters.readings.series import Series
+from wattcast.meters.types import HOUR, Edge, ValueKind
 from wattcast.meters.words import COMMON_UNITS, Unit, says
 
 
@@ -128,40 +128,7 @@ def _from_intervals(series: Series, pace: Pace, meaning: Meaning, notes: list[st
 
 
 def _from_counter(series: Series, pace: Pace, meaning: Meaning, notes: list[str]) -> Hours:
-    if series.lengths is not None:  # a row for an interval shows the counter at its end
-        series = Series(np.maximum.accumulate(find_intervals(series, pace, "start", notes)[1]), series.values)
-        series = series.take(np.r_[True, np.diff(series.times) > 0])
-    levels, after_unknown = (
-        (series.values, np.empty(0, np.int64))
-        if says(meaning.name, "net") and _runs_back(series)
-        else mend_counter(series, False, notes)
-    )
-    rows = np.flatnonzero(~np.isnan(levels))
-    times, energy = series.times[rows], np.diff(levels[rows])
-    starts, ends = times[:-1], times[1:]
-    longest = steps_in_force(ends - starts, pace.step) if pace.regular and len(starts) else pace.longest_gap
-    # A gap inside an hour hides nothing; across an hour's edge, nobody knows which side used the energy.
-    inside = (starts - meaning.phase) // HOUR == (ends - 1 - meaning.phase) // HOUR
-    energy[~inside & (ends - starts > np.minimum(longest, HOUR))] = np.nan
-    hours = sum_into_hours(starts, ends, energy, meaning.phase)
-    return _blank_steps(hours, series, after_unknown, meaning.phase)
-
-
-def _runs_back(series: Series) -> bool:
-    """A net counter does so whenever the site exports."""
-    moves = np.diff(series.values[~np.isnan(series.values)])
-    return bool(((moves[1:] < 0) & (moves[:-1] < 0)).any())
-
-
-def _blank_steps(hours: Hours, series: Series, rows: Ints, phase: int) -> Hours:
-    """Make missing every hour between each of the rows and the reading before it."""
-    known = np.flatnonzero(~np.isnan(series.values))
-    for before, row in zip(known[np.searchsorted(known, rows) - 1], rows, strict=True):
-        first, last = (
-            hour_start(time, phase) - hours.first for time in (series.times[before], series.times[row] - 1)
-        )
-        hours.values[max(first // HOUR, 0) : max(last // HOUR + 1, 0)] = np.nan
-    return hours
+    return counter_hours(series, pace, says(meaning.name, "net"), meaning.phase, notes)
 
 
 def _from_logs(parts: list[Series], counter: bool, meaning: Meaning, notes: list[str]) -> Energy:
@@ -169,19 +136,8 @@ def _from_logs(parts: list[Series], counter: bool, meaning: Meaning, notes: list
         raise _ask_for_unit(meaning)
     parts = [restamp_statistics(part, counter, meaning.edge, notes) for part in parts]
     until = max(int(part.times[-1]) for part in parts)  # a tariff that is not in use stays silent
-    hours = []
-    for part in parts:
-        if counter:
-            levels, after_unknown = mend_counter(part, True, notes)
-            mended = replace(part, values=levels)
-            edges = hour_edges(part.times[0], until, meaning.phase)
-            energy = np.diff(levels[np.searchsorted(part.times, edges, side="right") - 1])
-            unknown = np.r_[after_unknown, find_outages(mended, notes)]
-            found = sum_into_hours(edges[:-1], edges[1:], energy, meaning.phase)
-            hours.append(_blank_steps(found, mended, unknown, meaning.phase))
-        else:
-            times, power = held(part, until, meaning.phase)
-            hours.append(
-                sum_into_hours(times[:-1], times[1:], power[:-1] * np.diff(times) / HOUR, meaning.phase)
-            )
+    if counter:
+        hours = [logged_counter_hours(part, until, meaning.phase, notes) for part in parts]
+    else:
+        hours = [logged_power_hours(part, until, meaning.phase) for part in parts]
     return Energy(_add(hours), None, counter)

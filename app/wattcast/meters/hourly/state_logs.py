@@ -5,9 +5,9 @@ Home Assistant's begin with hourly statistics, on the hour, and go on with the r
 
 import numpy as np
 
-from wattcast.meters.hours import hour_edges
+from wattcast.meters.hourly.hours import Hours, hour_edges, sum_into_hours
 from wattcast.meters.phrases import counted, day_of
-from wattcast.meters.series import Series
+from wattcast.meters.readings.series import Series
 from wattcast.meters.types import HOUR, Edge, Flags, Floats, Ints
 
 FEWEST_STATISTICS = 12
@@ -44,7 +44,8 @@ def find_outages(series: Series, notes: list[str]) -> Ints:
     for alike in (on_hour, ~on_hour):
         usual = rises[alike & (gaps <= HOUR) & (rises > 0)]
         if len(usual):
-            outage |= silent & alike & (rises > 1.5 * np.quantile(usual, 0.99))
+            margin = 1.5 if len(usual) >= 10 else 10  # a few rises say little of how large one can be
+            outage |= silent & alike & (rises > margin * np.quantile(usual, 0.99))
     outage &= ~(announced & on_hour)
     if outage.any():
         notes.append(
@@ -54,7 +55,10 @@ def find_outages(series: Series, notes: list[str]) -> Ints:
     return np.flatnonzero(outage) + 1
 
 
-def held(series: Series, until: int, phase: int) -> tuple[Ints, Floats]:
-    """The log with a row added at every hour's edge up to `until`."""
+def state_at(series: Series, times: Ints) -> Floats:
+    return series.values[np.searchsorted(series.times, times, side="right") - 1]
+
+
+def logged_power_hours(series: Series, until: int, phase: int) -> Hours:
     times = np.union1d(series.times, np.r_[hour_edges(series.times[0], until, phase), until])
-    return times, series.values[np.searchsorted(series.times, times, side="right") - 1]
+    return sum_into_hours(times[:-1], times[1:], state_at(series, times[:-1]) * np.diff(times) / HOUR, phase)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import UTC, timedelta, timezone, tzinfo
 
 from wattcast.errors import BadInput
-from wattcast.meters.cells import kind_of
-from wattcast.meters.table import Table
+from wattcast.meters.tables.cells import kind_of
+from wattcast.meters.tables.table import Table
 from wattcast.meters.words import LABEL_LENGTH, Unit, says, unit_in
 from wattcast.zones import find_zone
 

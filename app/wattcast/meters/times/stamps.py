@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.cells import BEFORE_CLOCK, DATE, by_distinct
+from wattcast.meters.tables.cells import BEFORE_CLOCK, DATE, by_distinct
 from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, DateOrder, Floats
 from wattcast.meters.vocabulary import MONTHS, ZONE_ABBREVIATIONS
 

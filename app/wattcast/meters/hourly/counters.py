@@ -3,7 +3,7 @@
 import numpy as np
 
 from wattcast.meters.phrases import counted, day_of
-from wattcast.meters.series import Series
+from wattcast.meters.readings.series import Series
 from wattcast.meters.types import HOUR, MINUTE, Flags, Floats, Ints
 
 ENOUGH_MOVES = 24  # load does not rise this often in a row

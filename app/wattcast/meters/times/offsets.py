@@ -8,7 +8,7 @@ import numpy as np
 from tzlocal import get_localzone
 
 from wattcast.errors import BadInput
-from wattcast.meters.cells import SAMPLE_SIZE, sample_rows
+from wattcast.meters.tables.cells import SAMPLE_SIZE, sample_rows
 from wattcast.meters.types import DAY, MINUTE, Ints
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

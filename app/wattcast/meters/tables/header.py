@@ -5,9 +5,9 @@ from itertools import groupby
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.cells import Kind, kind_of, sample_rows, usual_kind
-from wattcast.meters.day_rows import find_slots
-from wattcast.meters.table import Row, Table, unique_names
+from wattcast.meters.tables.cells import Kind, kind_of, sample_rows, usual_kind
+from wattcast.meters.tables.day_rows import find_slots
+from wattcast.meters.tables.table import Row, Table, unique_names
 from wattcast.meters.words import fold, says, unit_in
 
 HEAD_ROWS = 120  # the readings begin within these
@@ -79,11 +79,15 @@ def _is_labels_row(row: Row) -> bool:
 
 def _is_units_row(row: Row, row_above: Row, kinds: list[Kind]) -> bool:
     """Units alone, under a row that names every column."""
-    has_unit = any(cell and unit_in(cell) and len(fold(cell).split()) == 1 for cell in row)
+    has_unit = any(
+        cell and len(fold(cell).split()) <= 1 and (unit_in(cell) or not fold(cell)) for cell in row
+    )
     names_time = any(says(cell or "", "time", "start", "end") for cell in row)
     names_all = all(cell for cell, kind in zip(row_above, kinds, strict=True) if kind in ("date", "number"))
     return has_unit and not names_time and names_all
 
 
 def _joined(upper: Row, lower: Row) -> Row:
-    return [" ".join(filter(None, pair)) for pair in zip(upper, lower, strict=True)]
+    return [
+        " ".join(cell for cell in pair if cell and cell != "-") for pair in zip(upper, lower, strict=True)
+    ]

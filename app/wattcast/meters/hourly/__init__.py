@@ -1,0 +1,1 @@
+"""Readings of power, energy or a counter -> clock hours."""

@@ -1,0 +1,54 @@
+"""A running counter -> hourly energy, with nothing booked that the readings cannot place."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wattcast.meters.hourly.counters import mend_counter
+from wattcast.meters.hourly.hours import Hours, hour_edges, hour_start, sum_into_hours
+from wattcast.meters.hourly.intervals import Pace, find_intervals, steps_in_force
+from wattcast.meters.hourly.state_logs import find_outages, state_at
+from wattcast.meters.readings.series import Series
+from wattcast.meters.types import HOUR, Ints
+
+
+def counter_hours(series: Series, pace: Pace, is_net: bool, phase: int, notes: list[str]) -> Hours:
+    if series.lengths is not None:  # a row for an interval shows the counter at its end
+        series = Series(find_intervals(series, pace, "start", notes)[1], series.values)
+        series = series.take(np.r_[True, np.diff(series.times) > 0])
+    if is_net and _runs_back(series):
+        levels, after_unknown = series.values, np.empty(0, np.int64)
+    else:
+        levels, after_unknown = mend_counter(series, holds=False, notes=notes)
+    rows = np.flatnonzero(~np.isnan(levels))
+    times, energy = series.times[rows], np.diff(levels[rows])
+    starts, ends = times[:-1], times[1:]
+    longest = steps_in_force(ends - starts, pace.step) if pace.regular and len(starts) else pace.longest_gap
+    # A gap inside an hour hides nothing; across an hour's edge, nobody knows which side used the energy.
+    inside = (starts - phase) // HOUR == (ends - 1 - phase) // HOUR
+    energy[~inside & (ends - starts > np.minimum(longest, HOUR))] = np.nan
+    return _blank_steps(sum_into_hours(starts, ends, energy, phase), series, after_unknown, phase)
+
+
+def logged_counter_hours(series: Series, until: int, phase: int, notes: list[str]) -> Hours:
+    levels, after_unknown = mend_counter(series, holds=True, notes=notes)
+    mended = replace(series, values=levels)
+    edges = hour_edges(series.times[0], until, phase)
+    hours = sum_into_hours(edges[:-1], edges[1:], np.diff(state_at(mended, edges)), phase)
+    return _blank_steps(hours, mended, np.r_[after_unknown, find_outages(mended, notes)], phase)
+
+
+def _runs_back(series: Series) -> bool:
+    """A net counter does so whenever the site exports."""
+    moves = np.diff(series.values[~np.isnan(series.values)])
+    return bool(((moves[1:] < 0) & (moves[:-1] < 0)).any())
+
+
+def _blank_steps(hours: Hours, series: Series, rows: Ints, phase: int) -> Hours:
+    """Make missing every hour between each of the rows and the reading before it."""
+    known = np.flatnonzero(~np.isnan(series.values))
+    for before, row in zip(known[np.searchsorted(known, rows) - 1], rows, strict=True):
+        first = (hour_start(series.times[before], phase) - hours.first) // HOUR
+        last = (hour_start(series.times[row] - 1, phase) - hours.first) // HOUR
+        hours.values[max(first, 0) : max(last + 1, 0)] = np.nan
+    return hours

@@ -1,0 +1,1 @@
+"""A table's columns and rows -> one meter's readings."""

@@ -1,0 +1,1 @@
+"""A grid of text, and what its cells and labels hold."""

@@ -1,0 +1,1 @@
+"""The cells that tell the time -> UTC."""

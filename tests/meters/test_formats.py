@@ -1,0 +1,232 @@
+import io
+import json
+import zipfile
+from datetime import UTC, time, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from wattcast.meters import limits
+from wattcast.meters.formats import workbook as workbooks
+
+from .files import (
+    HOUR,
+    HOURS,
+    MIDNIGHT,
+    NAN,
+    assert_hours,
+    missing,
+    noted,
+    plain,
+    read,
+    refusal,
+    times,
+    workbook,
+)
+
+TIMES = times(48)
+PAIRS = [(moment.isoformat(), float(value)) for moment, value in zip(TIMES, HOURS, strict=True)]
+RECORDS = [{"time": stamp, "kwh": value} for stamp, value in PAIRS]
+ROWS = [["Time", "kWh"], *zip(TIMES, HOURS, strict=True)]
+
+
+def statistics(**columns):
+    return [
+        {"start": start.astimezone(UTC).isoformat(), "end": (start + HOUR).astimezone(UTC).isoformat()}
+        | {name: values[at] for name, values in columns.items()}
+        for at, start in enumerate(TIMES)
+    ]
+
+
+DOCUMENTS = {
+    "records": RECORDS,
+    "wrapped": {"count": 48, "next": None, "links": ["a", "b"], "results": RECORDS},
+    "pairs": {"data": PAIRS},
+    "times as keys": dict(PAIRS),
+    "columns": {"hourly": {"time": [stamp for stamp, _ in PAIRS], "load": list(HOURS)}},
+    "columns by row number": {
+        name: {str(at): it[name] for at, it in enumerate(RECORDS)} for name in RECORDS[0]
+    },
+    "rows under names": {"columns": ["time", "kwh"], "data": PAIRS},
+    "nested values": [
+        {"interval": {"start": stamp}, "usage": {"value": v, "unit": "kWh"}} for stamp, v in PAIRS
+    ],
+    "a list for each day": {
+        "days": [{"total": 9, "hours": RECORDS[:24]}, {"total": 8, "hours": RECORDS[24:]}]
+    },
+    "import beside export": {"export": [{**it, "kwh": 1} for it in RECORDS], "import": RECORDS},
+    "statistics": {
+        "statistics": {"sensor.grid": statistics(change=HOURS, sum=HOURS.cumsum(), state=HOURS.cumsum())}
+    },
+    "statistics of two tariffs": {
+        "statistics": {
+            "sensor.meter_import_t1": statistics(change=HOURS - 0.1),
+            "sensor.meter_import_t2": statistics(change=[0.1] * 48),
+            "sensor.meter_export_t1": statistics(change=[5] * 48),
+        }
+    },
+}
+
+
+@pytest.mark.parametrize("document", DOCUMENTS.values(), ids=DOCUMENTS)
+def test_json_is_read_wherever_the_readings_are(document):
+    assert_hours(read(json.dumps(document)))
+
+
+def test_json_lines():
+    assert_hours(read("\n".join(map(json.dumps, RECORDS))))
+
+
+def test_statistics_sum_is_the_counter_at_the_hours_end():
+    document = {"statistics": {"sensor.grid": statistics(sum=HOURS.cumsum())}}
+    assert_hours(read(json.dumps(document)), HOURS[1:], MIDNIGHT + HOUR)
+
+
+def test_change_after_a_gap_is_not_booked_to_one_hour():
+    rows = statistics(change=HOURS)
+    rows[13]["change"] = HOURS[10:14].sum()
+    hours = read(json.dumps({"statistics": {"sensor.grid": rows[:10] + rows[13:]}}))
+    assert_hours(hours, missing(HOURS, 10, 11, 12, 13))
+    assert hours.unit is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0.5\n\n1.25\n", "load\n0,5\nunknown\n1,25", "[0.5, null, 1.25]", "0.5, , 1.25", 'x\n0.5\n""\n1.25'],
+)
+def test_bare_column_is_consecutive_hours(text):
+    hours = read(text)
+    np.testing.assert_array_equal(hours.load, [0.5, NAN, 1.25])
+    assert (hours.start, hours.unit) == (None, None)
+
+
+def test_parquet_keeps_its_zone():
+    content = io.BytesIO()
+    pl.DataFrame({"time": TIMES, "kwh": HOURS, "tags": [[1]] * 48}).write_parquet(content)
+    hours = read(content.getvalue(), timezone=None)
+    assert_hours(hours)
+    assert str(hours.zone) == "Europe/Berlin"
+
+
+def test_workbook_finds_the_sheet_with_the_readings():
+    assert_hours(read(workbook(Notes=[["Made by"], ["Total", 12]], Data=[["Report"], [], *ROWS])))
+
+
+def test_workbook_with_date_and_time_cells():
+    rows = [[it.date(), time(it.hour), value] for it, value in ROWS[1:]]
+    assert_hours(read(workbook(Data=[["Date", "Time", "kWh"], *rows])))
+
+
+def test_workbook_sheets_follow_each_other():
+    assert_hours(read(workbook(Monday=ROWS[:25], Tuesday=ROWS[:1] + ROWS[25:])))
+
+
+def test_workbook_sheets_tell_import_from_export():
+    assert_hours(read(workbook(Export=[ROWS[0], *([it, 9] for it in TIMES)], Import=ROWS)))
+
+
+def test_workbook_that_unpacks_too_far_is_refused(monkeypatch):
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)
+    assert "unpacks" in refusal(workbook(Data=ROWS)).message
+
+
+def test_workbook_with_a_cell_in_the_far_corner_is_refused():
+    rows = [*ROWS, *[[]] * 200_000, [None] * 1500 + ["x"]]
+    assert "limits" in refusal(workbook(Data=rows)).message
+
+
+def test_other_archives_are_refused():
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("export.csv", plain())
+    assert "Unpack" in refusal(content.getvalue()).message
+
+
+def nem12_channel(suffix, *records, meter="NMI0000001", unit="Wh"):
+    return "\n".join([f"200,{meter},E1B1,1,{suffix},N1,01,{unit},30,", *records])
+
+
+def nem12_day(value, quality="A"):
+    return f"300,20240115,{f'{value},' * 48}{quality},,,20240116010000,"
+
+
+def test_nem12_adds_import_channels_and_heeds_quality():
+    channels = [
+        nem12_channel("B1", nem12_day(900)),
+        nem12_channel("E1", nem12_day(1), nem12_day(200, "V"), "400,1,4,A", "400,5,5,N", "400,6,48,S14"),
+        nem12_channel("E2", nem12_day(50)),
+        nem12_channel("Q1", nem12_day(70), unit="VArh"),
+    ]
+    hours = read("\n".join(["100,NEM12,202401160100,A,B", *channels, "900"]), timezone="Australia/Sydney")
+    np.testing.assert_allclose(hours.load, missing([0.5] * 24, 2))
+    assert hours.start.isoformat() == "2024-01-15T01:00:00+11:00"  # market time has no summer time
+    assert noted(hours, "estimated")
+
+
+def test_nem12_with_two_meters_asks_which():
+    text = "\n".join(nem12_channel("E1", nem12_day(500), meter=meter) for meter in ("NMI1", "NMI2"))
+    assert refusal(text).choices == ("NMI1", "NMI2")
+    assert read(text, meter="NMI2").load[0] == 1
+
+
+def test_nem12_day_of_the_wrong_length_is_refused():
+    assert "NEM12" in refusal(nem12_channel("E1", nem12_day("1,1"))).message
+
+
+def green_button(*channels):
+    zone = "<e:dstOffset>3600</e:dstOffset><e:tzOffset>-18000</e:tzOffset>"
+    entries = [f"<entry><content><e:LocalTimeParameters>{zone}</e:LocalTimeParameters></content></entry>"]
+    for at, (flow, uom, values) in enumerate(channels):
+        readings = "".join(
+            f"<e:IntervalReading><e:timePeriod><e:duration>3600</e:duration><e:start>{start.timestamp():.0f}"
+            f"</e:start></e:timePeriod><e:value>{value * 10_000:.0f}</e:value></e:IntervalReading>"
+            for start, value in zip(TIMES, values, strict=True)
+        )
+        entries += [
+            f'<entry><link rel="self" href="/Type/{at}"/><content><e:ReadingType><e:uom>{uom}</e:uom>'
+            f"<e:flowDirection>{flow}</e:flowDirection><e:powerOfTenMultiplier>-1</e:powerOfTenMultiplier>"
+            "</e:ReadingType></content></entry>",
+            f'<entry><link rel="self" href="/Reading/{at}"/><link rel="related" href="/Type/{at}"/>'
+            "<content><e:MeterReading/></content></entry>",
+            f'<entry><link rel="self" href="/Reading/{at}/Block/1"/>'
+            f"<content><e:IntervalBlock>{readings}</e:IntervalBlock></content></entry>",
+        ]
+    return (
+        f'<feed xmlns="http://www.w3.org/2005/Atom" xmlns:e="http://naesb.org/espi">{"".join(entries)}</feed>'
+    )
+
+
+def test_green_button_reads_import_beside_export_and_gas():
+    hours = read(green_button((19, 72, HOURS * 2), (1, 169, HOURS * 3), (1, 72, HOURS)), timezone=None)
+    assert_hours(hours)
+    assert hours.start.utcoffset() == timedelta(hours=-5)
+
+
+def test_green_button_net_stays_signed():
+    assert_hours(read(green_button((4, 72, HOURS - 2))), HOURS - 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("time,kwh\n", "no readings"),
+        (b"%PDF-1.7 binary", "not text"),
+        ("<html><body>Please log in</body></html>", "no Green Button readings"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "entities"),
+        ('{"a": [1, 2', "not valid"),
+        ("[" * 200 + "]" * 200, "nested"),
+        (b"PAR1 cut short", "damaged"),
+        (workbook(Data=ROWS)[:900], "damaged"),
+        (plain().replace("\n", '\n"', 1), "quotation mark"),
+        ("time,kwh\n2024-01-01 00:00,1\n3024-01-01 00:00,1", f"{limits.MAX_YEARS} years"),
+        ("1," * limits.MAX_COLUMNS + "1\n2", "limits"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_unreadable_file_is_refused_with_its_name_and_the_cause(content, cause):
+    error = refusal(content)
+    assert error.field == "file"
+    assert error.message.startswith("export: ")
+    assert cause in error.message
