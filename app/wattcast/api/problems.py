@@ -1,0 +1,44 @@
+"""Every refusal, in the shape of FastAPI's `detail` list."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import BaseModel
+
+from wattcast.errors import BadInput, quoted
+
+MAX_PROBLEMS = 10
+
+Detail = list[dict[str, Any]]
+
+
+def bad_input(error: BadInput, place: str = "body") -> Detail:
+    problem: dict[str, Any] = {"type": "value_error", "loc": [place, error.field], "msg": error.message}
+    if error.choices:
+        problem["choices"] = error.choices
+    return [problem]
+
+
+def invalid(errors: Sequence[Mapping[str, Any]], schema: type[BaseModel], place: str = "body") -> Detail:
+    """pydantic's errors with the cure added, and without echoing a long or unserialisable input."""
+    return [_problem(error, schema, place) for error in errors[:MAX_PROBLEMS]]
+
+
+def _problem(error: Mapping[str, Any], schema: type[BaseModel], place: str) -> dict[str, Any]:
+    fields = schema.model_fields
+    location = [part[:60] if isinstance(part, str) else part for part in error["loc"]]
+    problem = {"type": error["type"], "loc": [place, *location]}
+    if not location:
+        required = ", ".join(f'"{name}"' for name, field in fields.items() if field.is_required())
+        return problem | {"msg": f"{error['msg']}. Send a JSON object with {required}."}
+    name = str(location[0])
+    if name not in fields:
+        close = get_close_matches(name.lower(), fields, n=1)
+        cure = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(fields)}."
+        return problem | {"msg": f"Unknown field {quoted(name)}. {cure}"}
+    cause = error["msg"].removeprefix("Value error, ")
+    if error["type"] != "missing" and not isinstance(error["input"], list | dict):
+        problem["input"] = str(error["input"])[:60]
+        cause += "" if problem["input"] in cause else f", but got {quoted(error['input'])}"
+    return problem | {"msg": f"{cause}. {fields[name].description or ''}".rstrip()}

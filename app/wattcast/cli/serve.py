@@ -1,0 +1,39 @@
+"""`wattcast serve`"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from wattcast.runtime.graph import DeviceChoice
+from wattcast.runtime.manifest import Runtime
+
+
+def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    variable = f"WATTCAST_{name.upper()}"
+    return click.option(f"--{name}", envvar=variable, show_envvar=True, show_default=True, **settings)
+
+
+@click.command()
+@_option("host", default="127.0.0.1", help="The address to listen on; 0.0.0.0 lets other machines in.")
+@_option("port", default=8000, type=click.IntRange(0, 65535))
+@_option("workers", default=1, type=click.IntRange(1), help="Server processes; at most one for each core.")
+@_option("device", default="auto", type=click.Choice(get_args(DeviceChoice)))
+@_option(
+    "models", type=click.Path(exists=True, file_okay=False, path_type=Path), help="A folder of model folders."
+)
+@_option("runtime", default="onnx", type=click.Choice(get_args(Runtime)))
+def serve(
+    host: str, port: int, workers: int, device: DeviceChoice, models: Path | None, runtime: Runtime
+) -> None:
+    """Answer forecast requests over HTTP."""
+    from wattcast.api.server import run_server
+    from wattcast.api.settings import Settings
+
+    settings = Settings(models=models, runtime=runtime, device=device)
+    catalog = settings.catalog()
+    for model in catalog:
+        reason = f" (no CUDA: {model.why_not_cuda})" if model.why_not_cuda else ""
+        click.echo(f"Model {model.name} runs with {model.runtime} on {model.graph.device}{reason}", err=True)
+    run_server(settings, catalog, host, port, workers)

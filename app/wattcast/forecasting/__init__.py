@@ -1,0 +1,1 @@
+"""Histories in, forecasts out. Nothing here knows of HTTP or files."""

@@ -1,0 +1,74 @@
+"""Weekends and public holidays, as the day-by-day covariates that a model reads."""
+
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from wattcast.errors import BadInput, quoted
+from wattcast.runtime.tensors import Float32s
+
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
+EPOCH = date(1970, 1, 1)
+SATURDAY = 5
+NEARBY_DAYS = 3
+
+
+@lru_cache(maxsize=512)
+def find_country(text: str) -> str:
+    """Check a code such as `nl` or `DE-BY`, and return it in the form that `day_covariates` takes."""
+    country, _, region = text.strip().upper().partition("-")
+    try:
+        regions = _holidays(country).subdivisions
+    except NotImplementedError:
+        raise BadInput(
+            "country",
+            f"Unknown country {quoted(text)}. Use an ISO 3166 code such as NL, or DE-BY with a region.",
+        ) from None
+    if not region:
+        return country
+    for known in regions:
+        if known.upper() == region:
+            return f"{country}-{known}"
+    cure = f"Use one of {', '.join(regions)}, or {country} alone." if regions else f"Use {country} alone."
+    raise BadInput("country", f"{country} has no region {quoted(region)}. {cure}")
+
+
+def day_covariates(country: str | None, first_day: int, days: int) -> Float32s:
+    """(days, 5): weekday, day off, holiday, bridge and holidays nearby, from `first_day` after 1970."""
+    if country is None:
+        weekday = (np.arange(first_day, first_day + days) + EPOCH.weekday()) % 7
+        unknown = np.full(days, np.nan)
+        return np.column_stack([weekday, weekday >= SATURDAY, unknown, unknown, unknown]).astype(np.float32)
+
+    margin = NEARBY_DAYS
+    dates = [EPOCH + timedelta(day) for day in range(first_day - margin, first_day + days + margin)]
+    calendar = _holidays(country)
+    weekend = np.array([calendar.is_weekend(day) for day in dates])
+    holiday = np.array([day in calendar for day in dates]) & ~weekend
+    off = weekend | holiday
+
+    squeezed = np.roll(off, 1) & np.roll(off, -1) & (np.roll(holiday, 1) | np.roll(holiday, -1))
+    year_end = np.array([d.month == 12 and d.day >= 24 and d.replace(day=25) in calendar for d in dates])
+    bridge = ~off & (squeezed | year_end)
+    nearby = sliding_window_view(holiday, 2 * margin + 1).sum(axis=1)
+
+    # Counted so that the local weekend begins on day 5: a Thursday in Cairo is a Friday in Paris.
+    weekend_begins = next((day for day in range(7) if day in calendar.weekend), SATURDAY)
+    weekday = (np.array([day.weekday() for day in dates]) - weekend_begins + SATURDAY) % 7
+    columns = np.column_stack([weekday, off, holiday, bridge])[margin:-margin]
+    return np.column_stack([columns, nearby]).astype(np.float32)
+
+
+def _holidays(country: str) -> "HolidayBase":
+    import holidays  # slow to import, and many forecasts name no country
+
+    code, _, region = country.partition("-")
+    # The library looks codes up as attributes of itself, so only the shape of a code may reach it.
+    if not (len(code) == 2 and code.isascii() and code.isalpha()):
+        raise NotImplementedError(code)
+    return holidays.country_holidays(code, subdiv=region or None)

@@ -1,0 +1,133 @@
+"""One site's readings and what is known about them, checked and cut to what a model reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+
+import numpy as np
+
+from wattcast.errors import BadInput
+from wattcast.forecasting.calendar import SECONDS_PER_HOUR, Calendar
+from wattcast.forecasting.days_off import find_country
+from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Floats
+
+COLDEST_C, HOTTEST_C = -90, 60
+FIRST_YEAR, LAST_YEAR = 1900, 2200
+
+Values = Sequence[float | None] | Floats
+
+
+@dataclass(slots=True)
+class History:
+    load: Floats  # NaN where missing
+    notes: list[str]
+    first_second: int | None = None
+    calendar: Calendar | None = None  # None where local time is unknown
+    temperature_c: Floats | None = None  # for the history and the hours to forecast
+
+    def times_ahead(self, hours: int) -> list[datetime] | None:
+        if self.first_second is None:
+            return None
+        zone = self.calendar.zone if self.calendar else UTC
+        origin = self.first_second + len(self.load) * SECONDS_PER_HOUR
+        seconds = range(origin, origin + hours * SECONDS_PER_HOUR, SECONDS_PER_HOUR)
+        return [datetime.fromtimestamp(second, zone) for second in seconds]
+
+
+def make_history(
+    readings: Values,
+    hours: int,
+    start: datetime | None = None,
+    zone: tzinfo | None = None,
+    country: str | None = None,
+    temperature_c: Values | None = None,
+) -> History:
+    count = len(readings)
+    if count < WEEK:
+        raise BadInput(
+            "readings",
+            f"Got {count} hourly readings; a forecast needs {WEEK}. Start the history {WEEK - count} "
+            f"{'hour' if count == WEEK - 1 else 'hours'} earlier.",
+        )
+    skipped = max(count - MAX_HISTORY_HOURS, 0)
+    history = History(np.array(readings[skipped:] if skipped else readings, np.float64), [])
+    if start is not None:
+        start = _placed(start, zone)
+        history.first_second = int(start.timestamp()) + skipped * SECONDS_PER_HOUR
+    if start is not None or zone is not None or country is not None:
+        history.calendar = choose_calendar(start, zone, country, history.notes)
+    if temperature_c is not None:
+        history.temperature_c = _temperatures(temperature_c, count, skipped, hours, history.notes)
+    return history
+
+
+def choose_calendar(
+    start: datetime | None, zone: tzinfo | None, country: str | None, notes: list[str]
+) -> Calendar | None:
+    """The site's calendar, if local time is known. What is assumed or left unused goes into `notes`."""
+    country = None if country is None else find_country(country)
+    if start is None:
+        if country is not None:
+            raise BadInput("country", "A country needs the readings' times. Give `start`, or leave it out.")
+        if zone is not None:
+            notes.append("The time zone is not used, because the readings have no start time.")
+        return None
+    if zone is None:
+        if not start.utcoffset():
+            notes.append(
+                "Times in UTC say nothing of local time, so the calendar is not used. "
+                "Give the site's time zone to use it."
+            )
+            return None
+        zone = start.tzinfo
+        assert zone is not None
+        notes.append(f"No time zone was given, so local time is taken to stay at UTC{start:%z}.")
+    if country is None:
+        notes.append("No country was given, so the weekend is Saturday and Sunday and holidays are unknown.")
+    return Calendar(zone, country)
+
+
+def _placed(start: datetime, zone: tzinfo | None) -> datetime:
+    if not FIRST_YEAR <= start.year <= LAST_YEAR:
+        raise BadInput(
+            "start", f"The year {start.year} is not from {FIRST_YEAR} to {LAST_YEAR}. Check the date."
+        )
+    if start.tzinfo is not None:
+        return start
+    if zone is None:
+        raise BadInput(
+            "start", f"{start.isoformat()} has no offset. Add one, as in +01:00, or give `timezone`."
+        )
+    first, second = (start.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if first.utcoffset() != second.utcoffset():
+        raise BadInput(
+            "start",
+            f"The clocks in {zone} change at {start.isoformat()}, so that time is skipped or repeated. "
+            f"Add its offset: {first.isoformat()} or {second.isoformat()}.",
+        )
+    return first
+
+
+def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: list[str]) -> Floats | None:
+    if not count <= len(values) <= count + hours:
+        raise BadInput(
+            "temperature",
+            f"Got {len(values)} temperatures; {count} readings and {hours} forecast hours need "
+            f"{count + hours}. Give one for each reading and then one for each forecast hour, "
+            "with null where unknown.",
+        )
+    temperature_c = np.full(count - skipped + hours, np.nan)
+    temperature_c[: len(values) - skipped] = values[skipped:]
+    coldest, hottest = np.fmin.reduce(temperature_c), np.fmax.reduce(temperature_c)
+    if coldest < COLDEST_C or hottest > HOTTEST_C:
+        raise BadInput(
+            "temperature",
+            f"Got a temperature of {coldest if coldest < COLDEST_C else hottest:g}, outside {COLDEST_C} to "
+            f"{HOTTEST_C}. Give degrees Celsius, and null where unknown.",
+        )
+    if np.isnan(coldest):
+        notes.append("No temperature is known for these hours, so none is used.")
+        return None
+    if unknown := np.count_nonzero(np.isnan(temperature_c[-hours:])):
+        notes.append(f"The temperature is unknown for {unknown} of the {hours} forecast hours.")
+    return temperature_c

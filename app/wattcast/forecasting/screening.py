@@ -1,0 +1,107 @@
+"""Find what is doubtful in a batch of histories: gaps, glitches and stuck meters."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wattcast.errors import BadInput
+from wattcast.runtime.tensors import DAY, WEEK, Floats
+
+MIN_PRESENT_HOURS = 84
+MAX_READING = 1e30  # leaves room for a model's float32 sums
+STUCK_HOURS = 36
+# A reading is a glitch when it lies this many times the range of the others outside that range.
+LONE_GLITCH_RANGES = 10
+REPEATED_GLITCH_RANGES = 50
+MAX_REPEATED_GLITCHES = 3
+
+
+@dataclass(slots=True)
+class Screened:
+    load: Floats  # glitches are missing, and refused rows are zero
+    lowest: Floats  # (rows,)
+    has_gaps: bool = False
+    notes: dict[int, list[str]] = field(default_factory=dict)
+    refused: dict[int, BadInput] = field(default_factory=dict)
+
+
+def screen(load: Floats) -> Screened:
+    ordered = np.sort(load, axis=1)  # NaN sorts last
+    lowest, highest = ordered[:, 0], ordered[:, -1]
+    # Most histories are plainly sound. These few operations pick out the rest for a closer look.
+    inner_range = ordered[:, -1 - MAX_REPEATED_GLITCHES] - ordered[:, MAX_REPEATED_GLITCHES]
+    sound = (highest - lowest < LONE_GLITCH_RANGES * inner_range) & (
+        np.maximum(highest, -lowest) <= MAX_READING
+    )
+    repeats = ordered[:, STUCK_HOURS - 1 :] == ordered[:, : 1 - STUCK_HOURS]
+    if np.count_nonzero(sound) == len(load) and not np.count_nonzero(repeats):
+        return Screened(load, lowest)
+    rows = np.flatnonzero(~sound | repeats.any(axis=1))
+    screened = Screened(load.copy(), lowest, has_gaps=bool(np.isnan(highest).any()))
+    _look_closer(screened, rows)
+    return screened
+
+
+def find_glitches(load: NDArray[np.floating]) -> NDArray[np.bool_]:
+    ordered = np.sort(load, axis=1)
+    last = np.count_nonzero(load == load, axis=1, keepdims=True) - 1
+    glitches = np.zeros(load.shape, bool)
+    for count, ranges in ((1, LONE_GLITCH_RANGES), (MAX_REPEATED_GLITCHES, REPEATED_GLITCH_RANGES)):
+        low, high = ordered[:, count, None], np.take_along_axis(ordered, last - count, axis=1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            margin = ranges * np.maximum(high - low, 0.1 * np.abs(high))
+            outside = (load > high + margin) | (load < low - margin)
+        # A few busy hours on an idle meter are a charge or a shift, whatever their size.
+        glitches |= outside if count == 1 else outside & (margin > 0)
+    return glitches
+
+
+def _look_closer(screened: Screened, rows: NDArray[np.intp]) -> None:
+    load = screened.load[rows]
+    missing = np.isnan(load)
+    present_last_week = WEEK - missing[:, -WEEK:].sum(axis=1)
+    glitches = find_glitches(load)
+    kept = np.where(glitches, np.nan, load)
+    too_large = np.fmax.reduce(np.abs(kept), axis=1) > MAX_READING
+    refused = too_large | (present_last_week < MIN_PRESENT_HOURS)
+    kept[refused] = 0
+    screened.load[rows] = kept
+    screened.lowest[rows] = np.fmin.reduce(kept, axis=1)
+
+    for at in np.flatnonzero(refused).tolist():
+        screened.refused[int(rows[at])] = BadInput(
+            "readings",
+            f"The readings go beyond ±{MAX_READING:g}. Send them in a larger unit."
+            if too_large[at]
+            else f"Only {present_last_week[at]} of the last {WEEK} hours have a reading; a forecast needs "
+            f"{MIN_PRESENT_HOURS}. Fill in more of that week, or end the history before the gap.",
+        )
+
+    def note(at: int, text: str) -> None:
+        screened.notes.setdefault(int(rows[at]), []).append(text)
+
+    hours, missing_hours = load.shape[1], missing.sum(axis=1)
+    for at in np.flatnonzero(missing_hours).tolist():
+        latest = " The latest hour is among them." if missing[at, -1] else ""
+        note(at, f"No reading for {missing_hours[at]} of the last {hours} hours.{latest}")
+    for at, hour in np.argwhere(glitches).tolist():
+        note(
+            at,
+            f"The reading {load[at, hour]:g}, {hours - hour} h before the forecast, is far outside "
+            "all the others. The model treats it as missing.",
+        )
+    stuck_hours = _longest_run(load[:, -WEEK - DAY :])
+    for at in np.flatnonzero(stuck_hours >= STUCK_HOURS).tolist():
+        note(
+            at,
+            f"The reading stayed the same for {stuck_hours[at]} hours in a row, and is used as it is. "
+            "If the meter was stuck, mark those hours as missing.",
+        )
+
+
+def _longest_run(load: Floats) -> NDArray[np.intp]:
+    hour = np.arange(1, load.shape[1])
+    run_began = np.maximum.accumulate(np.where(load[:, 1:] == load[:, :-1], 0, hour), axis=1)
+    longest: NDArray[np.intp] = (hour - run_began).max(axis=1) + 1
+    return longest

@@ -1,0 +1,103 @@
+"""Turn a batch of histories into a model's input tensors: whole days, on each site's wall clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from wattcast.forecasting.calendar import Calendar, elapsed_index
+from wattcast.runtime.tensors import (
+    COVARIATES,
+    DAY,
+    MAX_HORIZON_HOURS,
+    TEMPERATURE,
+    Float32s,
+    Floats,
+    Integers,
+)
+
+_LEAD_DAYS = np.arange(MAX_HORIZON_HOURS // DAY)
+
+
+class Anchor(NamedTuple):
+    """Where and when a history begins."""
+
+    calendar: Calendar
+    first_second: int
+
+
+@dataclass(slots=True)
+class Window:
+    load: Float32s
+    covariates: Float32s
+    lead_days: Integers
+    # For rows whose forecast crosses a clock change: the model's hour for each elapsed hour.
+    model_hours: dict[int, Integers]
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    covariates: Float32s  # for the history's whole days, then the longest horizon
+    elapsed_index: Integers | None  # None where the clock does not change
+    model_hours: Integers
+
+
+def make_window(
+    load: Floats,
+    hours: int,
+    horizon_hours: int,
+    anchors: Sequence[Anchor] | None,
+    temperature_c: Floats | None,
+) -> Window:
+    rows, length = load.shape
+    padding = -length % DAY
+    past = padding + length
+    model_load = np.empty((rows, past), np.float32)
+    if padding:
+        model_load[:, :padding] = np.nan
+    model_load[:, padding:] = load
+    if anchors is None and temperature_c is None:
+        no_covariates = np.empty((rows, len(COVARIATES), 0), np.float32)
+        return Window(model_load, no_covariates, _LEAD_DAYS[: _days(hours)], {})
+
+    layouts = [_layout(anchor, length, hours, horizon_hours) for anchor in anchors or ()]
+    moved = {row: layout for row, layout in enumerate(layouts) if layout.elapsed_index is not None}
+    days_ahead = _days(max([hours, *(int(layout.model_hours.max()) + 1 for layout in moved.values())]))
+    span = past + days_ahead * DAY
+    if layouts:
+        covariates = np.stack([layout.covariates[:, :span] for layout in layouts])
+    else:
+        covariates = np.full((rows, len(COVARIATES), span), np.nan, np.float32)
+    if temperature_c is not None:
+        covariates[:, TEMPERATURE, padding : past + hours] = temperature_c
+    for row, layout in moved.items():
+        assert layout.elapsed_index is not None
+        model_load[row] = _pick(load[row], np.minimum(layout.elapsed_index[:past], length - 1))
+        if temperature_c is not None:
+            covariates[row, TEMPERATURE] = _pick(temperature_c[row], layout.elapsed_index[:span])
+    model_hours = {row: layout.model_hours for row, layout in moved.items()}
+    return Window(model_load, covariates, _LEAD_DAYS[:days_ahead], model_hours)
+
+
+def _days(hours: int) -> int:
+    return -(-hours // DAY)
+
+
+def _pick(values: Floats, index: Integers) -> Floats:
+    """`values[index]`, with NaN for an index just outside either end."""
+    return np.append(values, np.nan)[index]
+
+
+@lru_cache(maxsize=512)
+def _layout(anchor: Anchor, length: int, hours: int, horizon_hours: int) -> _Layout:
+    # One hour more than is asked for, so that later wall-clock hours point past the end.
+    wall_hours = anchor.calendar.wall_hours(anchor.first_second, length + hours + 1)
+    origin, past = int(wall_hours[length]), _days(length) * DAY
+    span = past + min(horizon_hours, (_days(hours) + 1) * DAY)
+    model_hours = (wall_hours[length:-1] - origin).clip(0)
+    model_hours[model_hours >= horizon_hours] -= DAY  # spring's lost hour pushes the last one out of reach
+    changes = wall_hours[-1] - wall_hours[0] != length + hours
+    index = elapsed_index(wall_hours, origin - past, span) if changes else None
+    return _Layout(anchor.calendar.covariates(origin - past, span), index, model_hours)

@@ -1,0 +1,1 @@
+"""Model folders, and the runtimes and devices that run them."""

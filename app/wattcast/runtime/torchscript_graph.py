@@ -1,0 +1,34 @@
+"""Run a network with TorchScript. This is the only module of the app that imports torch."""
+
+import io
+import warnings
+
+import torch
+
+from wattcast.errors import DeviceUnavailable
+from wattcast.runtime.graph import Device
+from wattcast.runtime.tensors import Float32s, Integers
+
+
+def require_cuda() -> None:
+    if not torch.backends.cuda.is_built():
+        raise DeviceUnavailable("this PyTorch is built without CUDA; install a CUDA build")
+    if not torch.cuda.is_available():
+        raise DeviceUnavailable("PyTorch finds no CUDA device; check the driver with nvidia-smi")
+    torch.backends.cudnn.allow_tf32 = False  # TF32 keeps only three digits
+
+
+class TorchScriptGraph:
+    def __init__(self, content: bytes, device: Device) -> None:
+        self.device = device
+        if device == "cuda":
+            require_cuda()
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            self._module = torch.jit.load(io.BytesIO(content), map_location=device)
+
+    def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
+        # The optimiser would stall a request to recompile whenever shapes change.
+        with torch.inference_mode(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
+            inputs = (torch.tensor(array, device=self.device) for array in (load, covariates, lead_days))
+            forecast: Float32s = self._module(*inputs).cpu().numpy()
+        return forecast

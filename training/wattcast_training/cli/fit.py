@@ -1,0 +1,87 @@
+"""`wattcast-train fit`"""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from wattcast.cli.file_options import MeterSource, meter_files
+from wattcast.errors import BadInput
+from wattcast.runtime.graph import DeviceChoice
+from wattcast.runtime.manifest import Architecture, Cell, NetworkSpec
+from wattcast.runtime.tensors import WEEK
+from wattcast_training.cli.options import country_option, device_option, out_option, read_series, seed_option
+from wattcast_training.data.corpus import read_corpus
+from wattcast_training.data.split import split_by_source, split_in_time
+from wattcast_training.export.folder import refuse_to_overwrite, write_folder
+from wattcast_training.fitting import fit as fitting
+from wattcast_training.fitting.checkpoint import Checkpoint
+from wattcast_training.fitting.recipe import default_recipe
+
+
+@click.command()
+@meter_files
+@out_option
+@click.option("--cell", default="gru", type=click.Choice(get_args(Cell)), show_default=True)
+@click.option(
+    "--architecture", type=click.Choice(get_args(Architecture)), help="[default: daily; classic for rnn]"
+)
+@click.option("--size", default=64, type=click.IntRange(1, 4096), show_default=True, help="Recurrent units.")
+@click.option("--layers", default=1, type=click.IntRange(1, 16), show_default=True)
+@click.option("--dropout", default=0.0, type=click.FloatRange(0, 1, max_open=True), help="Between layers.")
+@click.option("--steps", type=click.IntRange(1), help="Batches to train on. The default suits the data.")
+@click.option("--hold-out", metavar="SOURCE", multiple=True, help="Validate on this source of a corpus.")
+@country_option
+@seed_option
+@device_option
+def fit(
+    source: MeterSource,
+    out: Path,
+    cell: Cell,
+    architecture: Architecture | None,
+    size: int,
+    layers: int,
+    dropout: float,
+    steps: int | None,
+    hold_out: tuple[str, ...],
+    country: str | None,
+    seed: int,
+    device: DeviceChoice,
+) -> None:
+    """Train a network on one meter's files, or on a corpus folder, and write a model folder.
+
+    After an interruption, the same command carries on where it stopped.
+    """
+    architecture = architecture or ("classic" if cell == "rnn" else "daily")
+    spec = NetworkSpec(architecture=architecture, cell=cell, size=size, layers=layers, dropout=dropout)
+    network = fitting.new_network(spec, seed)
+    chosen_device = fitting.choose_device(device)
+    refuse_to_overwrite(out)
+    on_corpus = source.paths[0].is_dir()
+    data = _corpus(source.paths, hold_out) if on_corpus else _one_meter(source, country, hold_out)
+    recipe = default_recipe(spec, on_corpus, steps, seed)
+    checkpoint = Checkpoint.beside(out, fitting.fingerprint(spec, recipe, data))
+
+    fitted = fitting.fit(network, recipe, data, chosen_device, checkpoint)
+    write_folder(out, fitted.network, fitted.training, fitted.scores)
+    checkpoint.remove()
+    click.echo(f"Wrote {out}: {architecture} {cell}, {network.parameter_count:,} parameters.")
+    click.echo(f"Validated on {data.how_validated}. Its error is this share of persistence's:")
+    scores = fitted.scores["validation"]
+    click.echo(f"  {scores['bare']['vs_persistence']:.3f} from 168 readings alone")
+    click.echo(f"  {scores['full']['vs_persistence']:.3f} with every input")
+
+
+def _corpus(folders: tuple[Path, ...], hold_out: tuple[str, ...]) -> fitting.TrainingData:
+    corpus = [series for folder in folders for series in read_corpus(folder)]
+    if hold_out:
+        return fitting.TrainingData(*split_by_source(corpus, hold_out), f"the sources {', '.join(hold_out)}")
+    return fitting.TrainingData(*split_in_time(corpus, 2 * WEEK), "the last two weeks of each series")
+
+
+def _one_meter(source: MeterSource, country: str | None, hold_out: tuple[str, ...]) -> fitting.TrainingData:
+    if hold_out:
+        raise BadInput(
+            "hold_out", "--hold-out names a source of a corpus, and this is one meter. Leave it out."
+        )
+    return fitting.site_data([read_series(source, country)])

@@ -1,0 +1,1 @@
+"""Series to train on, and the windows drawn from them."""

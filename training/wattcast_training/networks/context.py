@@ -1,0 +1,133 @@
+"""What the calendar and the temperature add to the `daily` network.
+
+Tensors here are (batch, channels, days, 24): both runtimes are slow on a short last axis.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from wattcast.runtime.tensors import COVARIATES, DAY, HOUR, TEMPERATURE
+from wattcast_training.networks.base import fill_unknown
+from wattcast_training.networks.weather import BOOST, WeatherRegression
+
+HOUR_INPUTS, HOUR_HIDDEN = 19, 24
+WEATHER, LIKENESS, SUMMARY = 6, 3, 3  # what each hour is boiled down to
+CHANGES, FIT = 5, 2
+
+
+class Context(NamedTuple):
+    weather_effect: Tensor  # (batch, days, 24): the part of each anomaly that the weather explains
+    weather_effect_ahead: Tensor  # (batch, leads, 1, 24)
+    likeness: Tensor  # (batch, leads, days, 24): how much each past hour is like the coming one, 0 to 1
+    for_days: Tensor  # these three are added to the layers of those names
+    for_trunk: Tensor
+    for_head: Tensor
+
+
+class ContextNetwork(nn.Module):
+    recent_hours: Tensor
+    recent_day: Tensor
+    weekday_steps: Tensor
+    phases: Tensor
+
+    def __init__(self, day_size: int, trunk_size: int, head_size: int) -> None:
+        super().__init__()
+        self.register_buffer("recent_hours", _fading_mean(memory_hours=3), persistent=False)
+        self.register_buffer("recent_day", _fading_mean(memory_hours=16), persistent=False)
+        self.register_buffer("weekday_steps", torch.tensor([0.0, 3, 4, 5]).view(4, 1, 1), persistent=False)
+        self.register_buffer("phases", torch.tensor([0, math.pi / 2]).view(2, 1, 1), persistent=False)
+        self.hour_in = nn.Linear(HOUR_INPUTS, HOUR_HIDDEN, bias=False)
+        self.hour_out = nn.Linear(HOUR_HIDDEN, WEATHER + LIKENESS + SUMMARY, bias=False)
+        self.regression = WeatherRegression(WEATHER)
+        self.day_off_distance = nn.Parameter(torch.tensor(0.6))
+        self.to_days = nn.Linear((SUMMARY + 1) * DAY, day_size, bias=False)
+        self.to_trunk = nn.Linear((SUMMARY + 2 * CHANGES + FIT) * DAY, trunk_size)
+        self.to_head = nn.Linear(HOUR_HIDDEN + 3 * CHANGES + FIT, head_size)
+
+    def forward(
+        self, covariates: Tensor, lead_days: Tensor, anomaly: Tensor, seen: Tensor, shape: Tensor
+    ) -> Context:
+        batch, days = anomaly.size(0), anomaly.size(1)
+        ahead = lead_days + days
+        inputs, swing, day_off = self._describe_hours(covariates, days, shape)
+        hidden = torch.relu(_each_hour(self.hour_in, inputs.flatten(2)))
+        outputs = _each_hour(self.hour_out, hidden).reshape(batch, WEATHER + LIKENESS + SUMMARY, -1, DAY)
+        weather, traits, summary = torch.split(outputs, [WEATHER, LIKENESS, SUMMARY], dim=1)
+
+        seen = seen.unsqueeze(1)
+        slopes, unexplained = self.regression(
+            weather[:, :, :days], anomaly.unsqueeze(1), seen, day_off[:, :, :days]
+        )
+        effect = _from_last_week((slopes @ weather.flatten(2)).reshape(batch, 1, -1, DAY), days)
+
+        traits = torch.cat([traits, BOOST * self.day_off_distance * day_off], dim=1)
+        distance = (traits[:, :, ahead].unsqueeze(3) - traits[:, :, :days].unsqueeze(2)).abs().sum(1)
+
+        squashed = torch.tanh(effect / 3)
+        changes = torch.cat([swing, day_off, squashed], dim=1)
+        coming = changes[:, :, ahead]
+        misses = torch.tanh(unexplained / 2)
+        miss_size = misses.abs().sum(2, keepdim=True) / seen.sum(2, keepdim=True).clamp(min=1)
+        latest = torch.cat([changes[:, :, days - 1 : days], misses[:, :, -1:], miss_size], dim=1)
+        latest = latest.repeat(1, 1, lead_days.size(0), 1)
+        # Computed again for the few hours ahead, which spares training a gradient for all of `hidden`.
+        hidden_ahead = torch.relu(self.hour_in(inputs[:, :, ahead].permute(0, 2, 3, 1)))
+        compared = torch.cat([coming, latest, changes[:, :, ahead - 7]], dim=1).permute(0, 2, 3, 1)
+        return Context(
+            effect[:, 0, :days],
+            effect[:, :, ahead].transpose(1, 2),
+            torch.exp(-distance.clamp(max=12)),
+            self.to_days(_by_day(torch.cat([summary, squashed], dim=1)[:, :, :days])),
+            self.to_trunk(_by_day(torch.cat([summary[:, :, ahead], coming, latest], dim=1))),
+            self.to_head(torch.cat([hidden_ahead, compared], dim=-1)),
+        )
+
+    def _describe_hours(self, covariates: Tensor, days: int, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Every input of the hourly layers; and among them, the temperature's swing and the days off."""
+        values, present = fill_unknown(covariates.reshape(covariates.size(0), len(COVARIATES), -1, DAY))
+        temperature_c, hour, weekday, flags = torch.split(values, [1, 1, 1, 4], dim=1)
+        known = present[:, TEMPERATURE : TEMPERATURE + 1]
+
+        # An unknown temperature is that hour's mean, so that it explains nothing.
+        warmth = (temperature_c - 14) / 8 * known
+        usual = warmth[:, :, :days].sum(2, keepdim=True) / known[:, :, :days].sum(2, keepdim=True).clamp(
+            min=1
+        )
+        warmth = warmth + (1 - known) * usual
+        two_days = torch.cat([torch.cat([warmth[:, :, :1], warmth[:, :, :-1]], dim=2), warmth], dim=-1)
+        felt = torch.cat([warmth, two_days @ self.recent_hours, two_days @ self.recent_day], dim=1)
+        swing = 2 * _from_last_week(felt, days)
+
+        last_day = slice(days - 1, days)
+        clock = (
+            torch.sin(hour[:, :, last_day] * (math.pi / 12) + self.phases)
+            * present[:, HOUR : HOUR + 1, last_day]
+        )
+        shape = shape.unsqueeze(1)
+        every_day = torch.cat([clock, shape, shape * 0 + 1], dim=1).repeat(1, 1, known.size(2), 1)
+        week = (weekday - self.weekday_steps).clamp(0, 1)
+        return torch.cat([felt, swing, flags, known, week, every_day], dim=1), swing, flags[:, :1]
+
+
+def _fading_mean(memory_hours: float) -> Tensor:
+    """(48, 24): turns a day and the one before it into a fading average up to each hour."""
+    age = torch.arange(DAY, 2 * DAY) - torch.arange(2 * DAY)[:, None]
+    weights = torch.exp(-age.clamp(min=0) / memory_hours) * (age >= 0)
+    return weights / weights.sum(0)
+
+
+def _each_hour(layer: nn.Linear, channels: Tensor) -> Tensor:
+    # Expanded, PyTorch multiplies in place of transposing and copying; ONNX needs no such help.
+    weight = layer.weight.expand(channels.size(0), -1, -1) if layer.training else layer.weight
+    return weight @ channels
+
+
+def _from_last_week(channels: Tensor, days: int) -> Tensor:
+    return channels - channels[:, :, days - 7 : days].mean(2, keepdim=True)
+
+
+def _by_day(channels: Tensor) -> Tensor:
+    return channels.transpose(1, 2).flatten(2)
