@@ -89,6 +89,12 @@ def test_rising_load_can_be_kept_as_it_is():
     assert_hours(read(plain(HOURS.cumsum()), values="interval"), HOURS.cumsum())
 
 
+def test_load_that_climbs_each_day_is_no_counter():
+    hour = np.arange(48) % 24
+    assert_hours(read(plain(1 + hour / 100)), 1 + hour / 100)
+    assert refusal(plain(1 + hour)).field == "values"
+
+
 def test_log_holds_its_value_between_rows():
     text = log((0, 10.0), (20, 10.1), (50, 10.2), (250, 10.3), (299, 10.4), (310, 10.5))
     assert_hours(read(text, unit="kWh"), [0.2, 0, 0, 0, 0.2])

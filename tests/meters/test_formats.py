@@ -133,7 +133,7 @@ def test_workbook_that_unpacks_too_far_is_refused(monkeypatch):
 
 def test_workbook_with_a_cell_in_the_far_corner_is_refused():
     rows = [*ROWS, *[[]] * 200_000, [None] * 1500 + ["x"]]
-    assert "limits" in refusal(workbook(Data=rows)).message
+    assert "stray" in refusal(workbook(Data=rows)).message
 
 
 def test_other_archives_are_refused():

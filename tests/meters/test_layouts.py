@@ -140,6 +140,10 @@ LAYOUTS = {
         "StartDate,RateType,ProfileReadValue",
         lambda t, _, v: f"{t},Generalusage,{v - 0.1}\n{t},Controlledload,0.1\n{t},Solar,3",
     ),
+    "codes beside words, and an unused column": lines(
+        "Code,Kind,Start,ProfileValue,RegisterValue",
+        lambda t, _, v: f"7#E1,General usage,{t},{v},0\n7#B1,Solar,{t},2,0",
+    ),
     "three phases": quarters(
         "Time,L1 W,L2 W,L3 W,Voltage", lambda t, _, v: f"{t},{v * 4000 - 30:.0f},10,20,230.1"
     ),

@@ -49,6 +49,16 @@ def test_wrong_option_is_named(option):
     assert refusal(TWO_METERS, **{"meter": "A1", **option}).field in option
 
 
+def test_counters_are_not_added_to_the_use_of_the_same_tariffs():
+    header = "time,T1 kWh,T2 kWh,T1 reading kWh,T2 reading kWh"
+    assert (
+        refusal(
+            lines(header, lambda t, _, v: f"{t},{v},0.5,{t.timestamp() / 4e3},{t.timestamp() / 7e3}")
+        ).field
+        == "column"
+    )
+
+
 def test_meter_is_refused_for_a_file_that_names_none():
     assert refusal(plain(), meter="A1").field == "meter"
 

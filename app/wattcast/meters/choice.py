@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from enum import IntEnum
+from itertools import compress
 
 import numpy as np
 
@@ -99,9 +100,11 @@ def _settle(top: list[Channel], channels: list[Channel], hours_of: HoursOf) -> l
         top = list(filter(prefers, top)) or top
     if len(top) == 1:
         return top
-    if len(top) <= MOST_COMPARED and (one := _stands_for_all(top, hours_of)):
-        return [one]
     if _are_tariffs(top):
+        return top
+    if len(top) <= MOST_COMPARED:
+        top = _narrowed_by_values(top, hours_of)
+    if len(top) == 1 or _are_tariffs(top):
         return top
     totals = [channel for channel in top if not says(channel.label, "tariff")]
     if len(totals) == 1 and says(totals[0].label, "total"):
@@ -120,21 +123,24 @@ def _settle(top: list[Channel], channels: list[Channel], hours_of: HoursOf) -> l
 
 def _are_tariffs(channels: list[Channel]) -> bool:
     """Labels that differ, and only in their tariff or phase."""
-    labels = [channel.label for channel in channels]
+    labels = [re.sub(r" \(\d+\)", "", channel.label) for channel in channels]  # less a repeated name's number
     rests = {without(label, "tariff", "import", "consumption", "energy", "filler") for label in labels}
-    different = len({fold(re.sub(r" \(\d+\)", "", label)) for label in labels}) == len(labels)
-    return different and len(rests) == 1 and all(says(label, "tariff") for label in labels)
+    tariffs = {
+        frozenset(fold(label).split()) - frozenset(without(label, "tariff", "filler").split())
+        for label in labels
+    }
+    return len(tariffs) == len(labels) and len(rests) == 1 and all(says(label, "tariff") for label in labels)
 
 
-def _stands_for_all(top: list[Channel], hours_of: HoursOf) -> Channel | None:
-    """The total of the others, or the fullest of several that say the same."""
+def _narrowed_by_values(top: list[Channel], hours_of: HoursOf) -> list[Channel]:
+    """The total of the others, or the fullest of several that say the same; else all that say anything."""
     try:
         loads = side_by_side([hours_of([channel]) for channel in top])[1]  # (channels, hours)
     except BadInput:
-        return None
-    usable = [at for at, load in enumerate(loads) if not np.isnan(load).all()]
-    if len(usable) == 1 and not says(top[usable[0]].label, "tariff"):
-        return top[usable[0]]
+        return top
+    telling = np.nansum(np.abs(loads), axis=1) > 0
+    if telling.any():
+        top, loads = list(compress(top, telling)), loads[telling]
     common = loads[:, ~np.isnan(loads).any(axis=0)]
 
     def agrees(at: int, other: Floats) -> bool:
@@ -144,5 +150,5 @@ def _stands_for_all(top: list[Channel], hours_of: HoursOf) -> Channel | None:
     for at in sorted(untariffed, key=lambda at: np.isnan(loads[at]).sum()):
         is_total = agrees(at, common.sum(axis=0) - common[at])
         if is_total or all(agrees(at, other) for other in common):
-            return top[at]
-    return None
+            return [top[at]]
+    return top

@@ -9,6 +9,7 @@ MAX_CELLS = 100_000_000
 MAX_COLUMNS = 2_000  # a day of minutes on one row needs 1,440
 MAX_CHANNELS = 2_000  # columns of numbers times kinds of row, for one meter
 MAX_UNPACKED_BYTES = 500_000_000  # a full sheet of five columns unpacks to about half of this
+MAX_EMPTY_CELLS = 10_000_000  # in the rectangle around a sheet's cells
 MAX_JSON_DEPTH = 20
 EARLIEST_YEAR, LATEST_YEAR = 1900, 2200
 

@@ -42,30 +42,17 @@ def read_meter(
 
     loads = _without_exports(loads, notes)
     hours = _trimmed(_join(loads, notes))
-    with _about([file.name for file in files]):
-        warmth = [
-            found
-            for source in sources
-            if not temperature and (found := source.temperature(hours.first % HOUR))
-        ]
-    if temperature is not None:
+    if temperature is None:
+        with _about([file.name for file in files]):
+            warmth = list(filter(None, (source.temperature(hours.first % HOUR) for source in sources)))
+    else:
         warmth = [_temperature_file(temperature, options, zone, hours, dated, notes)]
 
     start, end = (moment(time, zone or UTC) for time in (hours.first, hours.end))
-    if missing := np.flatnonzero(np.isnan(hours.values)).tolist():
-        first = (
-            minute_of(moment(hours.first + missing[0] * HOUR, zone or UTC))
-            if dated
-            else f"hour {missing[0] + 1}"
-        )
-        notes.append(f"Missing or incomplete: {counted(len(missing), 'hour')}, the first at {first}.")
-    if (hours.values < 0).any():
-        notes.append(
-            f"Negative, as on a net meter that exports: {counted((hours.values < 0).sum(), 'hour')}."
-        )
     understood = replace(loads[-1].understood, hours=len(hours.values))
     if dated:
         understood = replace(understood, zone=str(zone or UTC), span=(start, end))
+    notes += _remarks(hours, (zone or UTC) if dated else None)
     return MeterHours(
         load=hours.values,
         start=start if dated else None,
@@ -147,6 +134,14 @@ def _trimmed(hours: Hours) -> Hours:
             "file", "No hour has all of its readings. Export a longer period, or one with fewer gaps."
         )
     return Hours(hours.first + int(present[0]) * HOUR, hours.values[present[0] : present[-1] + 1])
+
+
+def _remarks(hours: Hours, zone: tzinfo | None) -> Iterator[str]:
+    if missing := np.flatnonzero(np.isnan(hours.values)).tolist():
+        first = minute_of(moment(hours.first + missing[0] * HOUR, zone)) if zone else f"hour {missing[0] + 1}"
+        yield f"Missing or incomplete: {counted(len(missing), 'hour')}, the first at {first}."
+    if negative := (hours.values < 0).sum():
+        yield f"Negative, as on a net meter that exports: {counted(negative, 'hour')}."
 
 
 def _temperature_file(

@@ -50,8 +50,8 @@ WORDS = {
         bought buy from_grid from_the_grid grid_consumption grid_use soutir* prelev* preliev* pobor* pobran*
         odber* kjop* kob* kopt osto* uttag aplus 1_8_# 1_29_# forward""",
     "export": """export* *einspeis* inject* inyec* injec* injet* immess* immission* terug* return* received
-        feed_in feedin to_grid to_the_grid sold sell surplus* vertid* exced* oddan* dodavk* myynti inmat*
-        aminus 2_8_# 2_29_# reverse generat* generac* produc* produk* produz* *erzeug* opwek* opgewekt
+        feed_in feed_out feedin to_grid to_the_grid sold sell surplus* vertid* exced* oddan* dodavk* myynti
+        inmat* aminus 2_8_# 2_29_# reverse generat* generac* produc* produk* produz* *erzeug* opwek* opgewekt
         tuotanto solar pv yield ertrag uberschuss""",
     "consumption": """consum* consom* *usage use used *verbrauch* *verbruik* forbruk* forbrug* *forbrukning
         *kulutus zuzycie spotreb* fogyaszt* *load last netzlast lastgang carga ae""",
@@ -62,7 +62,7 @@ WORDS = {
     "tariff": """t# tarif* tarief* rate rate# register_# peak offpeak shoulder day night normal low high dag
         nacht dal piek normaal laag hoog tag ht nt *tarif hp hc hchp hchc pleine* creuse* jour nuit punta
         llano valle ponta cheia* vazio f# p# fascia* l# phase* fase* e# controlled* general* paiva yo 1_8_1
-        1_8_2 1_8_3 anytime""",
+        1_8_2 1_8_3 anytime weekend* weekday* wochenende""",
     "counter": """counter cumul* kumul* accumul* acumul* *stand *standen index* meter_reading* register total*
         sum lifetime lectura leitura lettura lukema 1_8_# today""",
     "filler": "# a b c on off mid super heures hours",  # what else differs between the names of tariffs

@@ -76,6 +76,7 @@ def _record_lists(node: Any, path: Path, depth: int = 0) -> Iterator[tuple[Path,
             for item in node:  # days or sensors, each with a list of its own
                 shared = _flat(item) if isinstance(item, dict) else {}
                 for inner, records in _record_lists(item, path, depth + 1):
+                    check_size(len(records), len(shared))
                     yield inner, [shared | record for record in records]
 
 

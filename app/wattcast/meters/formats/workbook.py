@@ -9,10 +9,10 @@ import fastexcel
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.limits import MAX_UNPACKED_BYTES, check_size
+from wattcast.meters.limits import MAX_EMPTY_CELLS, MAX_UNPACKED_BYTES, check_size
 from wattcast.meters.phrases import listed
 from wattcast.meters.tables.header import find_table
-from wattcast.meters.tables.table import Table, tidy, unique_names
+from wattcast.meters.tables.table import SHEET, Table, tidy, unique_names
 from wattcast.meters.words import says
 
 
@@ -25,6 +25,7 @@ def workbook_table(content: bytes, notes: list[str]) -> Table:
     refusal = BadInput("file", "The workbook has no sheets. Export it again.")
     for name in workbook.sheet_names:
         grid = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        check_size(*grid.shape)
         try:
             tables[name] = find_table(_restore_clocks(tidy(grid)))
         except BadInput as error:
@@ -40,7 +41,7 @@ def workbook_table(content: bytes, notes: list[str]) -> Table:
         notes.append(f"Of the workbook's sheets, read {listed(list(alike))}.")
     cells = main.cells
     if len(alike) > 1:  # the names tell import from export, if the sheets cover the same times
-        label = unique_names([*cells.columns, "sheet"])[-1]
+        label = unique_names([*cells.columns, SHEET])[-1]
         cells = pl.concat(
             table.cells.with_columns(pl.lit(name).alias(label)) for name, table in alike.items()
         )
@@ -64,7 +65,12 @@ def _check_extent(sheet: bytes) -> None:
     columns = set(re.findall(rb"""\sr\s*=\s*["']([A-Za-z]{1,7})[0-9]""", sheet))
     rows = re.findall(rb"""\sr\s*=\s*["'][A-Za-z]*([0-9]{4,12})""", sheet)
     widths = (sum((letter - 64) * 26**at for at, letter in enumerate(name.upper()[::-1])) for name in columns)
-    check_size(max(map(int, rows), default=1), max(widths, default=1))
+    height, width = max(map(int, rows), default=1), max(widths, default=1)
+    if height * width > MAX_EMPTY_CELLS + len(sheet):
+        message = (
+            f"A sheet spreads a few cells over {height:,} rows and {width:,} columns. Delete the stray ones."
+        )
+        raise BadInput("file", message)
 
 
 def _restore_clocks(grid: pl.DataFrame) -> pl.DataFrame:

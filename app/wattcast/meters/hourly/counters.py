@@ -11,19 +11,28 @@ LONGEST_GLITCH = 3  # readings; the counter is drawn straight across so many
 IMPOSSIBLE_HOURS = 200  # one step that holds this many busy hours of energy is a fault
 
 
-def is_counter(values: Floats, named_so: bool) -> bool:
+def is_counter(values: Floats, named_so: bool) -> bool | None:
+    """None where the values could be either a counter or the use in each interval."""
     levels = values[~np.isnan(values) & (values != 0)]
     levels = levels[np.r_[True, np.diff(levels) != 0][: len(levels)]]
     moves = np.diff(levels)
-    if not (moves > 0).any():
+    rises = moves[moves > 0]
+    if not len(rises):
         return False
-    rising = (moves > 0).mean()
-    if len(moves) >= ENOUGH_MOVES:
-        # One that flickers in its last digit still gains over any longer stretch.
-        gaining = (levels[8:] > levels[:-8]).mean()
-        return bool(rising >= (0.75 if named_so else 0.9) or gaining > 0.98)
-    far_above_its_moves = levels[0] >= max(200 * np.median(moves[moves > 0]), 100)
-    return bool((far_above_its_moves and rising >= 0.5) or (named_so and rising == 1))
+    rising = len(rises) / len(moves)
+    if len(moves) < ENOUGH_MOVES:
+        far_above_its_moves = levels[0] >= max(200 * np.median(rises), 100)
+        return bool((far_above_its_moves and rising >= 0.5) or (named_so and rising == 1))
+    if (levels[8:] > levels[:-8]).mean() > 0.98:  # even one that flickers gains over any longer stretch
+        return True
+    if rising < (0.75 if named_so else 0.9):
+        return None if named_so and np.median(levels) > 1000 * np.abs(moves).mean() else False
+    if len(np.unique(levels)) > 0.7 * len(levels):
+        return True
+    # The same climb over and over is a counter only if it starts from nothing each time.
+    if levels.min() > 5 * np.quantile(rises, 0.9):
+        return False
+    return True if named_so or not np.allclose(rises, rises[0]) else None
 
 
 def mend_counter(series: Series, holds: bool, notes: list[str]) -> tuple[Floats, Ints]:
@@ -59,7 +68,7 @@ def mend_counter(series: Series, holds: bool, notes: list[str]) -> tuple[Floats,
     ):
         if steps.any():
             first = day_of(times[1:][steps][0])
-            notes.append(f"The counter {what} {counted(steps.sum(), 'time')}, first on {first}.")
+            notes.append(f"The counter {what} at {counted(steps.sum(), 'reading')}, the first on {first}.")
     mended[known] = np.r_[0, np.cumsum(np.where(unknown, 0, np.where(restarted, levels[1:], rises)))]
 
     after = np.clip(np.searchsorted(known, glitches), 1, len(known) - 1)

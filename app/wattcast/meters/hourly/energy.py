@@ -66,18 +66,15 @@ def _are_counters(parts: list[Series], meaning: Meaning) -> bool:
     if meaning.is_log and meaning.unit is not None:
         return True
     named_so = meaning.is_log or says(meaning.name, "counter")
-    if any(is_counter(part.values, named_so) for part in parts):
-        return True
-    for part in parts:
-        levels = part.values[~np.isnan(part.values)]
-        if named_so and len(levels) > 1 and np.median(levels) > 1000 * np.abs(np.diff(levels)).mean():
-            raise BadInput(
-                "values",
-                f"{quoted(meaning.name)} looks like a running counter, but does not keep rising. "
-                "Give --values counter, or --values interval if each row is the energy of its interval.",
-                ("counter", "interval"),
-            )
-    return False
+    verdicts = {is_counter(part.values, named_so) for part in parts}
+    if True not in verdicts and None in verdicts:
+        raise BadInput(
+            "values",
+            f"{quoted(meaning.name)} could be a running counter or the energy of each interval. "
+            "Give --values counter or --values interval.",
+            ("counter", "interval"),
+        )
+    return True in verdicts  # a tariff that was not in use stands still
 
 
 def _add(parts: list[Hours]) -> Hours:

@@ -9,7 +9,7 @@ import polars as pl
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.limits import MAX_CHANNELS
 from wattcast.meters.phrases import listed
-from wattcast.meters.tables.table import Table
+from wattcast.meters.tables.table import SHEET, Table
 from wattcast.meters.times.timeline import Timeline
 from wattcast.meters.types import Ints
 from wattcast.meters.words import fold, says, unit_in
@@ -115,32 +115,47 @@ def _overlap_in_time(timeline: Timeline, rows: Ints, column: pl.Series) -> bool:
 
 def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list[Channel]:
     columns = value_columns(table, timeline)
-    splitting: list[pl.Series] = []
-    shared = []  # what every row says, such as "Active import (kWh)"
-    described = [name for name in _describing_columns(table, timeline) if not says(name, "status")]
-    for name in sorted(described, key=lambda name: says(name, "unit")):
-        cells = table.cells[name].gather(meter.rows)
-        kinds = cells.unique().drop_nulls().head(MOST_KINDS + 1).to_list()
-        if len(kinds) == 1 and not _names_meters(name) and not says(name, "unit"):
-            about_readings = says(kinds[0], "import", "export", "consumption", "net") or unit_in(kinds[0])
-            shared += kinds if about_readings or says(name, "entity") else []
-        elif len(kinds) > 1 and timeline is not None and not _names_meters(name):
-            directed = (
-                len(kinds) <= MOST_KINDS and len({says(kind, "export", "not load") for kind in kinds}) > 1
-            )
-            directed = directed and name != "sheet" and not says(name, "unit")
-            if (
-                says(name, "entity")
-                or (directed and not splitting)
-                or _separates(timeline, meter.rows, splitting, cells)
-            ):
-                splitting.append(_one_spelling(cells))
-    # With several columns, "Electric usage" on each row says nothing of any one of them.
-    context = " ".join(shared) if sum(not says(name, "not load") for name in columns) == 1 else ""
-    if not splitting:
-        return [Channel(name, f"{name} {_unless_told(name, context)}", name, meter.rows) for name in columns]
+    labels = [
+        table.cells[name].gather(meter.rows)
+        for name in _describing_columns(table, timeline)
+        if not says(name, "status") and not _names_meters(name)
+    ]
+    varying = [cells for cells in labels if cells.drop_nulls().n_unique() > 1]
+    if timeline is not None and (keys := _kinds_of_row(timeline, meter.rows, varying)):
+        return _split_channels(columns, pl.DataFrame(keys).fill_null(""), meter.rows)
 
-    return _split_channels(columns, pl.DataFrame(splitting).fill_null(""), meter.rows)
+    # With several columns, "Electric usage" on each row says nothing of any one of them.
+    alone = sum(not says(name, "not load") for name in columns) == 1
+    context = " ".join(map(_said_of_every_row, labels)) if alone else ""
+    return [Channel(name, f"{name} {_unless_told(name, context)}", name, meter.rows) for name in columns]
+
+
+def _kinds_of_row(timeline: Timeline, rows: Ints, labels: list[pl.Series]) -> list[pl.Series]:
+    """The columns that sort rows into series: import and export, tariffs, sensors."""
+    keys: list[pl.Series] = []
+    # Words are tried before codes, and units last, since the first column that will do names the series.
+    for cells in sorted(labels, key=lambda cells: (not _has_directions(cells), says(cells.name, "unit"))):
+        directed = _has_directions(cells) and not keys
+        if says(cells.name, "entity") or directed or _separates(timeline, rows, keys, cells):
+            keys.append(_one_spelling(cells))
+    return keys
+
+
+def _has_directions(cells: pl.Series) -> bool:
+    kinds = cells.drop_nulls().unique().head(MOST_KINDS + 1)
+    if len(kinds) > MOST_KINDS or cells.name == SHEET or says(cells.name, "unit"):
+        return False  # "Export" and "Export (2)" are common names for any sheet
+    return len({says(kind, "export", "not load") for kind in kinds}) > 1
+
+
+def _said_of_every_row(cells: pl.Series) -> str:
+    """Such as "Active import (kWh)"."""
+    kinds = cells.drop_nulls().unique()
+    if len(kinds) != 1 or says(cells.name, "unit"):
+        return ""
+    text: str = kinds[0]
+    about_readings = says(text, "import", "export", "consumption", "net") or unit_in(text)
+    return text if about_readings or says(cells.name, "entity") else ""
 
 
 def _one_spelling(cells: pl.Series) -> pl.Series:

@@ -14,6 +14,7 @@ from wattcast.meters.types import DecimalMark, Ints
 
 Row = Sequence[str | None]
 UNNAMED = "column"
+SHEET = "sheet"  # the column that says which sheet of a workbook a row came from
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from wattcast.meters.tables.cells import BEFORE_CLOCK, DATE, by_distinct
 from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, DateOrder, Floats
 from wattcast.meters.vocabulary import MONTHS, ZONE_ABBREVIATIONS
 
-_DATE_PARTS = r"^(?<a>[0-9]+|\p{L}+)(?:st|nd|rd|th)?[^0-9a-z]*(?<b>[0-9]+|\p{L}+)[^0-9]*(?<c>[0-9]+)"
+_DATE_PARTS = r"^(?<a>[0-9]+|[a-zà-ÿ]+)(?:st|nd|rd|th)?[^0-9a-z]*(?<b>[0-9]+|[a-zà-ÿ]+)[^0-9]*(?<c>[0-9]+)"
 _CLOCK_PARTS = (
-    rf"^(?:\p{{L}}{{2,}}\.?,? )?{BEFORE_CLOCK}?(?:(?<hour>[0-9]{{1,2}})"
+    rf"^(?:[a-zà-ÿ]{{2,}}\.?,? )?{BEFORE_CLOCK}?(?:(?<hour>[0-9]{{1,2}})"
     r"(?:[:.h](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:\.[0-9]+)?))?)?)?"
     r"(?: ?(?<half>[ap])\.? ?m\.?)?(?: ?(?:uhr|h))?(?: ?\(?(?<zone>[a-z]{1,4})\)?)?"
     r"(?: ?(?<sign>[-+])(?<hours>1[0-4]|0?[0-9])(?::?(?<minutes>[0-5][0-9]))?)?"

@@ -46,7 +46,10 @@ def spell_out_times(table: Table) -> tuple[dict[str, pl.Series], set[str]]:
 
 
 def _split_range(column: pl.Series, cells: list[str]) -> dict[str, pl.Series]:
-    """ "00:00 - 00:15" as two columns."""
+    """A column of ranges, such as 00:00 - 00:15, as their starts and their ends."""
+    # The full pattern is slow to compile, and few files need it.
+    if not any(re.search(rf"(?:[:. ]\d\d?|^\d\d?|[mzh]){THROUGH}\d", cell.lower()) for cell in cells):
+        return {column.name: column}
     stamp = rf"(?:{DATE}(?:t|,? +))?{CLOCK}"
     pattern = (
         rf"(?i)^(.*?{stamp}(?:z|[-+]\d\d:\d\d)??){THROUGH}({stamp}(?:z|[-+]\d\d:\d\d)?)( ?\([a-z/]+\))?$"

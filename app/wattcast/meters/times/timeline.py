@@ -19,6 +19,8 @@ from wattcast.meters.times.time_columns import spell_out_times
 from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, Edge, Floats, ReadOptions
 from wattcast.meters.words import says, unit_in
 
+MOST_TIME_COLUMNS = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -40,7 +42,8 @@ def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timel
     wanted = [label for label in texts if not says(label, "bookkeeping")]
     if any(table.kinds.get(label) != "clock" for label in wanted):
         texts = {label: texts[label] for label in wanted}
-    written = {label: read_stamps(text, options.date_order, notes) for label, text in texts.items()}
+    considered = list(texts)[:MOST_TIME_COLUMNS]
+    written = {label: read_stamps(texts[label], options.date_order, notes) for label in considered}
     numbering = _numbering_column(table, used)
     candidates = _candidates(table, written, numbering)
     if not candidates:
