@@ -202,6 +202,9 @@ LAYOUTS = {
         for at in (0, 24)
         for kind in ("Import", "Export")
     ),
+    "days from right to left": "\n".join(
+        ",".join(row.split(",")[::-1]) for row in days("Date," + labels("{:%R}", first=1)).split("\n")
+    ),
     "days with no header": days(""),
 }
 

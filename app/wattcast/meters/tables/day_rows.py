@@ -43,9 +43,9 @@ def _clock_slots(labels: dict[int, str]) -> Slots | None:
     if len(times) < 24:
         return None
     step = mode(later - earlier for earlier, later in pairwise(times.values()))
+    first, step = (min(times), step) if step > 0 else (max(times), -step)
     if step != step_of_day(len(set(times.values()))):
         return None
-    first = next(iter(times))
     is_range = len(_CLOCK.findall(labels[first])) > 1
     ends = times[first] == step and not is_range
     numbers = {at: (time - step * ends) % DAY // step + 1 for at, time in times.items()}
