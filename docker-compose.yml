@@ -1,0 +1,40 @@
+x-service: &service
+  ports:
+    - "${WATTCAST_BIND:-127.0.0.1}:${WATTCAST_PORT:-8000}:8000"
+  volumes:
+    - "${WATTCAST_MODELS:-./my-models}:/models:ro"
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  init: true
+  restart: unless-stopped
+
+x-environment: &environment
+  WATTCAST_WORKERS: "${WATTCAST_WORKERS:-1}"
+
+services:
+  wattcast:
+    <<: *service
+    # The empty profile is active only when no other is named, so the two never compete for the port.
+    profiles: [""]
+    build: .
+    environment: *environment
+
+  wattcast-gpu:
+    <<: *service
+    profiles: [gpu]
+    build:
+      context: .
+      args:
+        GPU: "true"
+    environment:
+      <<: *environment
+      WATTCAST_DEVICE: cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              count: 1
+              capabilities: [gpu]
