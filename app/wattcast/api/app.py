@@ -1,5 +1,7 @@
 """Put the service together."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -7,33 +9,30 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wattcast.api.asgi import MIB
-from wattcast.api.forecast import ForecastEndpoint
-from wattcast.api.routes import PostRoute, describe
-from wattcast.api.schemas import ForecastRequest, ForecastResponse, Health, ModelDescription, ModelInfo
+from wattcast.api.endpoints import post_routes
+from wattcast.api.routes import describe
+from wattcast.api.schemas import Health, ModelDescription, ModelInfo
 from wattcast.api.settings import Settings
+from wattcast.api.workers import Workers
 from wattcast.runtime.catalog import DEFAULT_MODEL, Catalog
 from wattcast.runtime.model import Model
-
-MAX_FORECAST_BYTES = 4 * MIB
 
 
 def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
     models = list(catalog)  # loading a model includes a trial request
-    routes = [
-        PostRoute(
-            "/forecast",
-            "Forecast the coming hours from hourly readings",
-            ForecastEndpoint(catalog).answer,
-            MAX_FORECAST_BYTES,
-            ForecastRequest,
-            ForecastResponse,
-        )
-    ]
+    workers = Workers(settings)
+    routes = post_routes(catalog, workers)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        workers.close()
+
     api = FastAPI(
         title="wattcast",
         summary="Hourly electricity load forecasts, beside the persistence baseline.",
         version=version("wattcast"),
+        lifespan=lifespan,
         redoc_url=None,
         telemetry={"auto_configure": False},
     )

@@ -70,9 +70,9 @@ class ForecastRequest(BaseModel):
         le=MAX_HORIZON_HOURS,
         description=f"Give a whole number of hours, 1 to {MAX_HORIZON_HOURS}.",
     )
-    quantiles: Annotated[tuple[Level, ...], Field(strict=False, max_length=MAX_LEVELS), Field(fail_fast=True)] = Field(
-        DEFAULT_LEVELS, description=f"Give a list of levels from {LEVELS[0]} to {LEVELS[-1]}."
-    )
+    quantiles: Annotated[
+        tuple[Level, ...], Field(strict=False, max_length=MAX_LEVELS), Field(fail_fast=True)
+    ] = Field(DEFAULT_LEVELS, description=f"Give a list of levels from {LEVELS[0]} to {LEVELS[-1]}.")
     model: str = Field(DEFAULT_MODEL, description="Give the name of a model that GET /model-info lists.")
 
 

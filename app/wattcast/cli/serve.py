@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import click
 
+from wattcast.cli.options import models_option
 from wattcast.runtime.graph import DeviceChoice
 from wattcast.runtime.manifest import Runtime
 
@@ -20,9 +21,7 @@ def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
 @_option("port", default=8000, type=click.IntRange(0, 65535))
 @_option("workers", default=1, type=click.IntRange(1), help="Server processes; at most one for each core.")
 @_option("device", default="auto", type=click.Choice(get_args(DeviceChoice)))
-@_option(
-    "models", type=click.Path(exists=True, file_okay=False, path_type=Path), help="A folder of model folders."
-)
+@models_option
 @_option("runtime", default="onnx", type=click.Choice(get_args(Runtime)))
 def serve(
     host: str, port: int, workers: int, device: DeviceChoice, models: Path | None, runtime: Runtime

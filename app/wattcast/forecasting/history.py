@@ -68,7 +68,9 @@ def choose_calendar(
     country = None if country is None else find_country(country)
     if start is None:
         if country is not None:
-            raise BadInput("country", "A country needs the readings' times. Give `start`, or leave it out.")
+            raise BadInput(
+                "country", "A country needs `start`, or a file with times. Add those, or leave it out."
+            )
         if zone is not None:
             notes.append("The time zone is not used, because the readings have no start time.")
         return None

@@ -30,5 +30,5 @@ class TorchScriptGraph:
         # The optimiser would stall a request to recompile whenever shapes change.
         with torch.inference_mode(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
             inputs = (torch.tensor(array, device=self.device) for array in (load, covariates, lead_days))
-            forecast: Float32s = self._module(*inputs).cpu().numpy()
+            forecast: Float32s = self._module(*inputs).contiguous().cpu().numpy()
         return forecast

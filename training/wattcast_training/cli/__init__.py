@@ -8,7 +8,9 @@ from wattcast.cli.group import CommandGroup
 TRAIN_EXTRA = ("onnx", "safetensors", "torch", "tqdm")
 
 commands = CommandGroup(
-    "wattcast_training.cli", ["fit", "export"], help="Train, compare and export forecasting networks."
+    "wattcast_training.cli",
+    ["fit", "compare", "export"],
+    help="Train, compare and export forecasting networks.",
 )
 
 

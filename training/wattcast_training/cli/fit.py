@@ -6,12 +6,22 @@ from typing import get_args
 import click
 
 from wattcast.cli.file_options import MeterSource, meter_files
+from wattcast.cli.options import country_option
 from wattcast.errors import BadInput
 from wattcast.runtime.graph import DeviceChoice
 from wattcast.runtime.manifest import Architecture, Cell, NetworkSpec
 from wattcast.runtime.tensors import WEEK
-from wattcast_training.cli.options import country_option, device_option, out_option, read_series, seed_option
+from wattcast_training.cli.options import (
+    device_option,
+    dropout_option,
+    layers_option,
+    out_option,
+    read_site,
+    seed_option,
+    size_option,
+)
 from wattcast_training.data.corpus import read_corpus
+from wattcast_training.data.series import site_series
 from wattcast_training.data.split import split_by_source, split_in_time
 from wattcast_training.export.folder import refuse_to_overwrite, write_folder
 from wattcast_training.fitting import fit as fitting
@@ -26,9 +36,9 @@ from wattcast_training.fitting.recipe import default_recipe
 @click.option(
     "--architecture", type=click.Choice(get_args(Architecture)), help="[default: daily; classic for rnn]"
 )
-@click.option("--size", default=64, type=click.IntRange(1, 4096), show_default=True, help="Recurrent units.")
-@click.option("--layers", default=1, type=click.IntRange(1, 16), show_default=True)
-@click.option("--dropout", default=0.0, type=click.FloatRange(0, 1, max_open=True), help="Between layers.")
+@size_option
+@layers_option
+@dropout_option
 @click.option("--steps", type=click.IntRange(1), help="Batches to train on. The default suits the data.")
 @click.option("--hold-out", metavar="SOURCE", multiple=True, help="Validate on this source of a corpus.")
 @country_option
@@ -84,4 +94,4 @@ def _one_meter(source: MeterSource, country: str | None, hold_out: tuple[str, ..
         raise BadInput(
             "hold_out", "--hold-out names a source of a corpus, and this is one meter. Leave it out."
         )
-    return fitting.site_data([read_series(source, country)])
+    return fitting.site_data([site_series("site", read_site(source, country))])

@@ -7,8 +7,9 @@ import click
 
 from wattcast.cli.file_options import MeterSource
 from wattcast.forecasting.history import choose_calendar
+from wattcast.forecasting.site import Site
+from wattcast.questions import site_of
 from wattcast.runtime.graph import DeviceChoice
-from wattcast_training.data.series import Series, meter_series
 
 out_option = click.option(
     "--out", required=True, type=click.Path(path_type=Path), help="The model folder to write."
@@ -17,13 +18,19 @@ seed_option = click.option("--seed", default=0, type=click.IntRange(0, 2**31), s
 device_option = click.option(
     "--device", default="auto", type=click.Choice(get_args(DeviceChoice)), show_default=True
 )
-country_option = click.option("--country", metavar="CODE", help="For weekends and holidays: NL, or DE-BY.")
+size_option = click.option(
+    "--size", default=64, type=click.IntRange(1, 4096), show_default=True, help="Recurrent units."
+)
+layers_option = click.option("--layers", default=1, type=click.IntRange(1, 16), show_default=True)
+dropout_option = click.option(
+    "--dropout", default=0.0, type=click.FloatRange(0, 1, max_open=True), help="Between layers."
+)
 
 
-def read_series(source: MeterSource, country: str | None) -> Series:
-    meter = source.read()
+def read_site(source: MeterSource, country: str | None) -> Site:
+    site = site_of(source.read(), country)
     notes: list[str] = []
-    calendar = choose_calendar(meter.start, meter.zone, country, notes)
+    choose_calendar(site.start, site.zone, country, notes)
     for note in notes:
         click.echo(note, err=True)
-    return meter_series(source.paths[0].name, meter, calendar)
+    return site

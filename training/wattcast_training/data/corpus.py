@@ -1,21 +1,34 @@
 """Read a corpus: a Parquet file for each source, described by `series.csv`. docs/training.md has the form."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.forecasting.calendar import SECONDS_PER_HOUR, Calendar
-from wattcast.forecasting.days_off import find_country
+from wattcast.forecasting.calendar import SECONDS_PER_HOUR
+from wattcast.forecasting.site import Site
 from wattcast.zones import find_zone
-from wattcast_training.data.series import Series, lay_out
+from wattcast_training.data.series import Series, site_series
 
 INDEX = "series.csv"
 COLUMNS = ("source", "series", "kind", "measured", "country", "timezone")
 
 
 def read_corpus(folder: Path) -> list[Series]:
+    return [
+        replace(
+            site_series(about["series"], site, about["source"], about["kind"]),
+            simulated=about["measured"] == "false",
+        )
+        for about, site in read_sites(folder)
+    ]
+
+
+def read_sites(folder: Path) -> list[tuple[dict[str, str], Site]]:
+    """Each series, with its row of the index."""
     index = next((path for path in (folder / INDEX, folder.parent / INDEX) if path.is_file()), None)
     files = sorted(folder.glob("*.parquet"))
     if index is None or not files:
@@ -32,21 +45,18 @@ def read_corpus(folder: Path) -> list[Series]:
             for (name,), hours in sorted(frame.partition_by("series", as_dict=True).items()):
                 if (file.stem, name) not in described:
                     raise BadInput("data", f"{INDEX} has no row for series {name} of source {file.stem}.")
-                corpus.append(_series(hours, described[file.stem, name]))
+                about = described[file.stem, name]
+                corpus.append((about, _site(hours, about)))
     except pl.exceptions.PolarsError as error:
         raise BadInput("data", f"The corpus in {folder} cannot be read: {error}") from error
     return corpus
 
 
-def _series(hours: pl.DataFrame, about: dict[str, str]) -> Series:
+def _site(hours: pl.DataFrame, about: dict[str, str]) -> Site:
     seconds = hours["time"].dt.epoch("s").to_numpy()
     index = (seconds - seconds.min()) // SECONDS_PER_HOUR
     load, temperature_c = np.full((2, index.max() + 1), np.nan)
     load[index] = hours["load"].cast(pl.Float64).to_numpy()
     temperature_c[index] = hours["temperature"].cast(pl.Float64).to_numpy()
-    country = find_country(about["country"]) if about["country"] else None
-    calendar = Calendar(find_zone(about["timezone"]), country)
-    laid_out = lay_out(load, temperature_c, int(seconds.min()), calendar)
-    return Series(
-        about["series"], about["source"], about["kind"], *laid_out, simulated=about["measured"] == "false"
-    )
+    start = datetime.fromtimestamp(int(seconds.min()), UTC)
+    return Site(load, start, find_zone(about["timezone"]), about["country"], temperature_c)

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from wattcast.forecasting.calendar import Calendar, elapsed_index
-from wattcast.meters import MeterHours
-from wattcast.runtime.tensors import COVARIATES, TEMPERATURE, Float32s, Floats
+from wattcast.forecasting.calendar import elapsed_index
+from wattcast.forecasting.history import choose_calendar
+from wattcast.forecasting.site import Site
+from wattcast.runtime.tensors import COVARIATES, TEMPERATURE, Float32s
 
 
 @dataclass(frozen=True)
@@ -41,26 +42,16 @@ class Series:
         return bool(np.isfinite(self.temperature_c).mean() > 0.5)
 
 
-def lay_out(
-    load: Floats, temperature_c: Floats | None, first_second: int, calendar: Calendar | None
-) -> tuple[Float32s, Float32s, int]:
-    """Elapsed hours -> a series' `load`, `covariates` and `first_wall_hour`."""
-    if calendar is None:
-        first, index = 0, np.arange(len(load))
-        covariates = np.full((len(COVARIATES), len(load)), np.nan, np.float32)
-    else:
-        wall_hours = calendar.wall_hours(first_second, len(load))
+def site_series(name: str, site: Site, source: str = "site", kind: str = "site") -> Series:
+    calendar = choose_calendar(site.start, site.zone, site.country, notes=[])
+    if calendar and site.start:
+        wall_hours = calendar.wall_hours(int(site.start.timestamp()), len(site.load))
         first, hours = int(wall_hours[0]), int(wall_hours[-1] - wall_hours[0]) + 1
         index = elapsed_index(wall_hours, first, hours)
         covariates = calendar.covariates(first, hours)
-    if temperature_c is not None:
+    else:
+        first, index = 0, np.arange(len(site.load))
+        covariates = np.full((len(COVARIATES), len(site.load)), np.nan, np.float32)
+    if (temperature_c := site.temperature_through(0)) is not None:
         covariates[TEMPERATURE] = temperature_c[index]
-    return load[index].astype(np.float32), covariates, first
-
-
-def meter_series(name: str, meter: MeterHours, calendar: Calendar | None) -> Series:
-    temperature_c = meter.temperature_c
-    if temperature_c is not None:
-        temperature_c = np.pad(temperature_c, (0, len(meter.load)), constant_values=np.nan)
-    first_second = int(meter.start.timestamp()) if meter.start else 0
-    return Series(name, name, "site", *lay_out(meter.load, temperature_c, first_second, calendar))
+    return Series(name, source, kind, site.load[index].astype(np.float32), covariates, first)

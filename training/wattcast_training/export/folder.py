@@ -42,15 +42,19 @@ def write_folder(
         if runtime in ("onnx", also) or (folder / name).exists():
             files[name] = export_graph(network, runtime)
             check_export(network, files[name], runtime)
-    manifest = Manifest(
+    manifest = describe(network, training, scores)
+    manifest.sha256 = {name: checksum(content) for name, content in files.items()}
+    _replace(folder.resolve(), files | {MANIFEST: f"{manifest.model_dump_json(indent=2)}\n".encode()})
+
+
+def describe(network: Network, training: dict[str, Any], scores: dict[str, Any]) -> Manifest:
+    return Manifest(
         network=network.spec,
         parameters=network.parameter_count,
         horizon_hours=network.horizon_hours,
         training=training,
         scores=scores,
-        sha256={name: checksum(content) for name, content in files.items()},
     )
-    _replace(folder.resolve(), files | {MANIFEST: f"{manifest.model_dump_json(indent=2)}\n".encode()})
 
 
 def open_network(folder: Path) -> tuple[Network, Manifest]:

@@ -28,7 +28,7 @@ def default_recipe(spec: NetworkSpec, on_corpus: bool, steps: int | None = None,
     if spec.architecture == "classic":
         return Recipe(steps or (5000 if on_corpus else 500), batch_size=64, weight_decay=0, seed=seed)
     if on_corpus:
-        return Recipe(steps or 40_000, batch_size=192, derived_share=0.3, seed=seed)
+        return Recipe(steps or 64_000, batch_size=192, derived_share=0.3, seed=seed)
     return Recipe(steps or 1000, batch_size=64, learning_rate=1e-3, seed=seed)
 
 
@@ -51,7 +51,9 @@ def shape_for(spec: NetworkSpec, step: int, rng: np.random.Generator) -> Shape:
 
 def source_shares(measured: list[Series], derived_share: float) -> dict[str, float]:
     """How often each source is drawn: far more evenly than by its size, and simulations less."""
-    sizes = Counter(series.source for series in measured)
+    sizes: Counter[str] = Counter()
+    for series in measured:
+        sizes[series.source] += int(np.isfinite(series.load).sum())
     simulated = {series.source for series in measured if series.simulated}
     weights = {source: size**0.4 * (0.5 if source in simulated else 1) for source, size in sizes.items()}
     total = sum(weights.values())

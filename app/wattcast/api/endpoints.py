@@ -1,0 +1,55 @@
+"""The routes that take readings."""
+
+from pydantic import BaseModel
+from starlette.datastructures import Headers
+from starlette.types import Scope
+
+from wattcast.api.asgi import MIB
+from wattcast.api.file_schemas import (
+    BacktestFileQuery,
+    BacktestFileResponse,
+    FileQuery,
+    ForecastFileQuery,
+    ForecastFileResponse,
+)
+from wattcast.api.forecast import ForecastEndpoint
+from wattcast.api.query import parse_query
+from wattcast.api.replies import Reply
+from wattcast.api.routes import PostRoute
+from wattcast.api.schemas import ForecastRequest, ForecastResponse
+from wattcast.api.workers import Workers
+from wattcast.reports.formats import MEDIA_TYPES
+from wattcast.runtime.catalog import Catalog
+
+MAX_FORECAST_BYTES = 4 * MIB
+MAX_UPLOAD_BYTES = 512 * MIB
+
+
+def post_routes(catalog: Catalog, workers: Workers) -> list[PostRoute]:
+    def file_route(path: str, summary: str, query: type[FileQuery], response: type[BaseModel]) -> PostRoute:
+        async def answer(scope: Scope, body: bytes) -> Reply:
+            content_type = Headers(scope=scope).get("content-type", "").encode("latin-1")
+            return await workers.run(
+                "wattcast.api.files:answer_file", parse_query(scope, query), content_type, body
+            )
+
+        other_types = tuple(media_type for form, media_type in MEDIA_TYPES.items() if form != "json")
+        return PostRoute(path, summary, answer, MAX_UPLOAD_BYTES, None, response, query, other_types)
+
+    return [
+        PostRoute(
+            "/forecast",
+            "Forecast the coming hours from hourly readings",
+            ForecastEndpoint(catalog).answer,
+            MAX_FORECAST_BYTES,
+            ForecastRequest,
+            ForecastResponse,
+        ),
+        file_route("/forecast/file", "Forecast from a meter file", ForecastFileQuery, ForecastFileResponse),
+        file_route(
+            "/backtest/file",
+            "Test the models on a meter file's own past",
+            BacktestFileQuery,
+            BacktestFileResponse,
+        ),
+    ]

@@ -1,0 +1,56 @@
+"""The meter files in a request: the raw body, or the parts of a form."""
+
+import io
+
+from python_multipart import create_form_parser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File
+
+from wattcast.errors import BadInput
+from wattcast.meters import MeterFile
+
+MAX_PARTS = 400  # more than a file for each day of a year
+
+
+def uploaded_files(content_type: bytes, body: bytes) -> tuple[list[MeterFile], MeterFile | None]:
+    """The files of readings, and the part named `temperature` if there is one."""
+    if not content_type.lower().startswith(b"multipart/form-data"):
+        return [MeterFile("the upload", body)], None
+    readings: list[MeterFile] = []
+    temperatures: list[MeterFile] = []
+
+    def keep(part_name: bytes | None, file_name: bytes | None, content: bytes) -> None:
+        if len(readings) + len(temperatures) == MAX_PARTS:
+            raise BadInput("file", f"The form has more than {MAX_PARTS} parts. Join the files into fewer.")
+        if content:  # a browser sends an empty part for a file that was not chosen
+            name = (file_name or b"the upload").decode(errors="replace")[:100]
+            (temperatures if part_name == b"temperature" else readings).append(MeterFile(name, content))
+
+    def on_file(file: File) -> None:
+        assert isinstance(file.file_object, io.BytesIO)
+        keep(file.field_name, file.file_name, file.file_object.getvalue())
+
+    def on_field(field: Field) -> None:
+        if field.value and field.field_name not in (b"file", b"temperature"):
+            raise BadInput(
+                "file", "A form takes only `file` and `temperature`. Put options in the query string."
+            )
+        keep(field.field_name, None, field.value or b"")
+
+    try:
+        # Readings never touch the disk, however large the part.
+        config = {"MAX_MEMORY_FILE_SIZE": len(body)}
+        parser = create_form_parser({"Content-Type": content_type}, on_field, on_file, config)
+        parser.write(body)
+        parser.finalize()
+    except (FormParserError, ValueError) as error:
+        if isinstance(error, BadInput):
+            raise
+        raise BadInput(
+            "file", "The form upload is malformed. Send the file as the raw body instead."
+        ) from error
+    if not readings or len(temperatures) > 1:
+        raise BadInput(
+            "file", "Send the readings in parts named `file`, and at most one named `temperature`."
+        )
+    return readings, temperatures[0] if temperatures else None

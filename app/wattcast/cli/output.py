@@ -1,0 +1,69 @@
+"""Where a report goes, and in which format."""
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wattcast.errors import BadInput, quoted
+from wattcast.reports.formats import MEDIA_TYPES, Report, write
+
+SUFFIX_FORMATS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
+
+
+@dataclass(frozen=True)
+class Destination:
+    form: str
+    path: Path | None
+
+    def send(self, report: Report, notes: Iterable[str]) -> None:
+        for note in notes:
+            click.echo(note, err=True)
+        content = write(report, self.form).content
+        if self.path:
+            self.path.write_bytes(content)
+        else:
+            click.echo(content, nl=False)
+
+    def protect(self, inputs: Iterable[Path | None]) -> None:
+        for path in inputs:
+            if self.path and path and self.path.exists() and path.exists() and self.path.samefile(path):
+                raise BadInput(
+                    "output", f"--output would overwrite the readings in {path}. Choose another name."
+                )
+
+
+def report_destination(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command --format and --output, as the one parameter `destination: Destination`."""
+
+    @click.option(
+        "--format",
+        "form",
+        type=click.Choice(list(MEDIA_TYPES)),
+        help="[default: table, or by --output's name]",
+    )
+    @click.option("--output", type=click.Path(path_type=Path), help="Write here, not to standard output.")
+    @wraps(command)
+    def with_destination(*args: Any, form: str | None, output: Path | None, **given: Any) -> Any:
+        output = None if output == Path("-") else output
+        if form == "parquet" and output is None and sys.stdout.isatty():
+            raise BadInput("output", "Parquet cannot be shown in a terminal. Give --output.")
+        return command(*args, destination=Destination(form or _format_of(output), output), **given)
+
+    return with_destination
+
+
+def _format_of(output: Path | None) -> str:
+    if output is None:
+        return "table"
+    if output.suffix.lower() not in SUFFIX_FORMATS:
+        raise BadInput(
+            "format",
+            f"The name {quoted(output.name)} tells no format. "
+            f"End it in {', '.join(SUFFIX_FORMATS)}, or give --format.",
+        )
+    return SUFFIX_FORMATS[output.suffix.lower()]

@@ -1,0 +1,67 @@
+"""How far forecasts were from what happened."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wattcast.runtime.tensors import Floats
+
+Numbers = NDArray[np.floating]
+
+
+class Prediction(NamedTuple):
+    """Each is (forecasts, hours ahead). Baselines have a median only."""
+
+    median: Numbers
+    mean: Numbers | None = None
+    band: tuple[Numbers, Numbers] | None = None  # the 0.1 and 0.9 quantiles
+
+
+@dataclass(frozen=True)
+class Score:
+    mae: float
+    rmse: float
+    bias: float  # forecast minus actual
+    gain: float | None  # 1 - MAE / persistence's MAE; None where persistence was perfect
+    coverage_80: float | None
+    mean_bias: float | None  # the bias of `mean`, which totals use
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Sums for each hour ahead, so that those of several stretches or meters can be added."""
+
+    sums: Floats  # (6, hours ahead): count, absolute, squared, signed, inside the band, the mean's signed
+
+    @classmethod
+    def of(cls, prediction: Prediction, actual: Floats) -> "Errors":
+        miss = prediction.median - actual
+        unknown = np.full(actual.shape, np.nan)
+        inside = unknown if prediction.band is None else _inside(actual, *prediction.band)
+        mean_miss = unknown if prediction.mean is None else prediction.mean - actual
+        terms = np.stack([np.ones(actual.shape), np.abs(miss), miss * miss, miss, inside, mean_miss])
+        return cls(terms.sum(axis=1, where=np.isfinite(actual)))
+
+    def __add__(self, other: "Errors") -> "Errors":
+        return Errors(self.sums + other.sums)
+
+    def score(self, persistence: "Errors", hours_ahead: slice = slice(None)) -> Score | None:
+        count, absolute, squared, signed, inside, mean_signed = self.sums[:, hours_ahead].sum(axis=1).tolist()
+        if not count:
+            return None
+        naive = float(persistence.sums[1, hours_ahead].sum())
+        return Score(
+            mae=absolute / count,
+            rmse=(squared / count) ** 0.5,
+            bias=signed / count,
+            gain=1 - absolute / naive if naive else None,
+            coverage_80=None if np.isnan(inside) else inside / count,
+            mean_bias=None if np.isnan(mean_signed) else mean_signed / count,
+        )
+
+
+def _inside(actual: Floats, low: Numbers, high: Numbers) -> NDArray[np.bool_]:
+    slack = 1e-6 * np.abs(actual)  # a model's float32 cannot hit a flat meter's reading exactly
+    return (low - slack <= actual) & (actual <= high + slack)

@@ -1,0 +1,1 @@
+"""Forecasts and backtests as text, tables, documents and charts."""

@@ -1,0 +1,53 @@
+"""The file formats that any report can be written in."""
+
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import orjson
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MEDIA_TYPES = {
+    "table": "text/plain; charset=utf-8",
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "parquet": "application/vnd.apache.parquet",
+}
+
+
+class Report(Protocol):
+    def text(self) -> str: ...
+    def frame(self) -> "pl.DataFrame": ...
+    def document(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Written:
+    content: bytes
+    media_type: str
+
+
+def write(report: Report, form: str) -> Written:
+    if form == "table":
+        content = f"{report.text()}\n".encode()
+    elif form == "json":
+        content = orjson.dumps(
+            report.document(), option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+        )
+    elif form == "csv":
+        content = csv_bytes(report.frame())
+    else:
+        buffer = io.BytesIO()
+        report.frame().write_parquet(buffer)
+        content = buffer.getvalue()
+    return Written(content, MEDIA_TYPES[form])
+
+
+def csv_bytes(frame: "pl.DataFrame") -> bytes:
+    import polars as pl
+
+    # A spreadsheet runs text that begins like a formula, unless an apostrophe comes first.
+    as_text = frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
+    return as_text.write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%:z").encode()

@@ -1,0 +1,27 @@
+"""Numbers and tables for a person to read."""
+
+import math
+from collections.abc import Callable, Sequence
+
+
+def number_format(typical: float, digits: int = 3) -> Callable[[float], str]:
+    """Writes all the numbers of a table with the decimals that give `typical` its significant digits."""
+    decimals = max(digits - 1 - math.floor(math.log10(typical)), 0) if typical > 0 else digits - 1
+    # Adding zero turns a rounded -0.0 into 0.0.
+    return lambda value: f"{round(value, decimals) + 0:,.{decimals}f}"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{round(100 * share)}%"
+
+
+def with_unit(number: str, unit: str | None) -> str:
+    return f"{number} {unit}" if unit else number
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column is aligned left, the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )

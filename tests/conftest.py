@@ -1,0 +1,85 @@
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from wattcast.cli.main import main
+from wattcast.example import example_home
+from wattcast.runtime.catalog import Catalog
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+WATTCAST = str(Path(sys.executable).with_name("wattcast"))
+
+
+@contextmanager
+def running_server(*options, **environment):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    process = subprocess.Popen(
+        [WATTCAST, "serve", *map(str, options)], env=os.environ | {"WATTCAST_PORT": str(port)} | environment
+    )
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client:
+            client.process = process
+            for _ in range(1200):
+                assert process.poll() is None, "the server stopped while starting"
+                try:
+                    client.get("/health")
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.05)
+            yield client
+    finally:
+        process.terminate()
+        process.wait(60)
+
+
+@pytest.fixture(scope="session")
+def start_server():
+    """A context manager that runs `wattcast serve OPTIONS` and gives an HTTP client for it."""
+    return running_server
+
+
+@pytest.fixture(scope="session")
+def server():
+    with running_server() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def wattcast():
+    """Runs the command in this process, and returns click's result."""
+    return lambda *words, **given: CliRunner().invoke(
+        main, list(map(str, words)), catch_exceptions=False, **given
+    )
+
+
+@pytest.fixture(scope="session")
+def gru():
+    return Catalog()["gru"]
+
+
+@pytest.fixture(scope="session")
+def home():
+    """Ten weeks of a synthetic home that end on Monday 2026-03-02 at midnight, Amsterdam time."""
+    return example_home(70, datetime(2026, 3, 1, 23, tzinfo=UTC), hours_ahead=168)
+
+
+@pytest.fixture(scope="session")
+def home_csv(tmp_path_factory, wattcast):
+    """Ten weeks of `wattcast example`, up to now."""
+    path = tmp_path_factory.mktemp("example") / "home.csv"
+    path.write_text(wattcast("example", "--days", 70).stdout)
+    return path

@@ -1,0 +1,35 @@
+from datetime import date
+
+import pytest
+
+from wattcast.forecasting.days_off import EPOCH, day_covariates, find_country
+
+
+@pytest.mark.parametrize(
+    ("country", "day", "weekday", "off", "holiday", "bridge"),
+    [
+        ("NL", date(2026, 4, 27), 0, 1, 1, 0),
+        ("NL", date(2026, 5, 15), 4, 0, 0, 1),
+        ("NL", date(2026, 12, 29), 1, 0, 0, 1),
+        ("de-by", date(2026, 1, 6), 1, 1, 1, 0),
+        ("DE", date(2026, 1, 6), 1, 0, 0, 0),
+        ("EG", date(2026, 2, 6), 5, 1, 0, 0),
+        ("EG", date(2026, 2, 8), 0, 0, 0, 0),
+    ],
+    ids=[
+        "king's day",
+        "after ascension",
+        "year's end",
+        "regional",
+        "not national",
+        "friday off",
+        "sunday on",
+    ],
+)
+def test_days_are_described(country, day, weekday, off, holiday, bridge):
+    assert day_covariates(find_country(country), (day - EPOCH).days, 1)[0, :4].tolist() == [
+        weekday,
+        off,
+        holiday,
+        bridge,
+    ]

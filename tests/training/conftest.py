@@ -1,0 +1,12 @@
+import pytest
+import torch
+from click.testing import CliRunner
+
+from wattcast_training.cli import commands
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def wattcast_train():
+    return lambda *words: CliRunner().invoke(commands, list(map(str, words)), catch_exceptions=False)

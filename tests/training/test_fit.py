@@ -1,0 +1,131 @@
+import json
+from datetime import UTC, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from wattcast_training.data.corpus import read_corpus
+from wattcast_training.data.derived import DERIVED_SHARES, Deriver
+from wattcast_training.data.series import Series
+from wattcast_training.data.split import split_in_time
+from wattcast_training.data.windows import Shape, WindowPool
+from wattcast_training.fitting import loop
+
+NETWORKS = {
+    "classic-rnn": 5912,
+    "classic-gru": 14616,
+    "classic-lstm": 18968,
+    "daily-gru": None,
+    "daily-lstm": None,
+}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, wattcast_train, home_csv):
+    models = tmp_path_factory.mktemp("models")
+    for name in NETWORKS:
+        architecture, cell = name.split("-")
+        result = wattcast_train(
+            "fit",
+            home_csv,
+            "--architecture",
+            architecture,
+            "--cell",
+            cell,
+            "--steps",
+            30,
+            "--out",
+            models / name,
+        )
+        assert result.exit_code == 0, result.output
+        assert wattcast_train("export", models / name, "--format", "torchscript").exit_code == 0
+    return models
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory, home):
+    folder = tmp_path_factory.mktemp("corpus")
+    load, temperature = np.tile(home.energy_kwh, 2), np.tile(home.temperature_c[:1680], 2)
+    times = [home.start.astimezone(UTC) + timedelta(hours=hour) for hour in range(len(load))]
+    for source in ("north", "south"):
+        frame = pl.DataFrame({"series": "a", "time": times, "load": load, "temperature": temperature})
+        frame.write_parquet(folder / f"{source}.parquet")
+    rows = [f"{source},a,household,true,NL,Europe/Amsterdam" for source in ("north", "south")]
+    (folder / "series.csv").write_text("\n".join(["source,series,kind,measured,country,timezone", *rows]))
+    return folder
+
+
+def test_each_cell_trains_exports_and_serves_on_both_runtimes(trained, start_server, wattcast):
+    body = json.loads(wattcast("example", "--format", "json").stdout)
+    answers = {}
+    for runtime in ("onnx", "torchscript"):
+        with start_server("--runtime", runtime, WATTCAST_MODELS=str(trained)) as server:
+            info = {model["name"]: model for model in server.get("/model-info").json()["models"]}
+            for name, parameters in NETWORKS.items():
+                assert info[name]["runtime"] == runtime
+                assert parameters in (None, info[name]["parameters"])
+                answers[runtime, name] = server.post("/forecast", json=body | {"model": name}).json()
+            too_far = server.post("/forecast", json=body | {"model": "classic-gru", "hours": 25})
+            assert "reaches 24 hours" in too_far.json()["detail"][0]["msg"]
+    for name in NETWORKS:
+        answer = answers["onnx", name]
+        assert answer["forecast"] == pytest.approx(answers["torchscript", name]["forecast"], abs=1e-4)
+        assert sum(answer["mean"]) == pytest.approx(sum(body["readings"][-168:]) / 7, rel=0.5)
+        assert sum(answer["quantiles"]["0.1"]) < sum(answer["forecast"]) < sum(answer["quantiles"]["0.9"])
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(wattcast_train, home_csv, tmp_path, monkeypatch):
+    command = ("fit", home_csv, "--steps", 10, "--layers", 2, "--dropout", 0.2, "--size", 16, "--out")
+    wattcast_train(*command, tmp_path / "unbroken")
+    real_step = loop._step
+
+    def interrupted(*arguments):
+        if arguments[-1] == 6:
+            raise KeyboardInterrupt
+        return real_step(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_step", interrupted)
+        assert wattcast_train(*command, tmp_path / "resumed").exit_code == 1
+    assert not (tmp_path / "resumed").exists()
+    assert "resumed at step 6" in wattcast_train(*command, tmp_path / "resumed").stderr
+    unbroken, resumed = (
+        (tmp_path / name / "weights.safetensors").read_bytes() for name in ("unbroken", "resumed")
+    )
+    assert resumed == unbroken
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "unbroken"]
+
+
+def test_a_corpus_trains_with_a_source_held_out(wattcast_train, corpus, tmp_path):
+    wattcast_train("fit", corpus, "--hold-out", "south", "--steps", 4, "--out", tmp_path / "model")
+    data = json.loads((tmp_path / "model/manifest.json").read_text())["training"]["data"]
+    assert data == {"series_by_source": {"north": 1}, "readings": 3361, "validation": "the sources south"}
+
+
+def test_every_derived_source_gives_usable_series(corpus):
+    derived = Deriver(read_corpus(corpus), np.random.default_rng(0)).derive(5)
+    assert {series.source for series in WindowPool(derived).series} == set(DERIVED_SHARES)
+    assert not any(np.isinf(series.load).any() for series in derived)
+
+
+def test_validation_hours_all_come_after_training_hours():
+    hours = np.arange(2000, dtype=np.float32)
+    training, validation = split_in_time(
+        [Series("a", "a", "site", hours, np.zeros((7, 2000), np.float32))], 336
+    )
+    rng, first = np.random.default_rng(0), np.zeros(3000, int)
+    assert np.nanmax(WindowPool(training).draw(rng, first, Shape(28, False, (0, 6))).actual) == 2000 - 337
+    assert np.nanmin(WindowPool(validation).draw(rng, first, Shape(28, False)).actual) == 2000 - 336
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [(("--cell", "rnn", "--architecture", "daily"), "classic only"), (("--dropout", 0.1), "--layers 2")],
+)
+def test_impossible_networks_are_refused(wattcast_train, home_csv, tmp_path, options, words):
+    assert words in wattcast_train("fit", home_csv, *options, "--out", tmp_path / "model").stderr
+
+
+def test_a_folder_of_other_things_is_never_replaced(wattcast_train, home_csv):
+    assert "no model folder" in wattcast_train("fit", home_csv, "--out", home_csv.parent).stderr

@@ -1,0 +1,12 @@
+"""A network as the service would run it, without writing a folder."""
+
+from wattcast.forecasting.backtest import Forecaster, model_forecaster
+from wattcast.runtime.model import Model, open_graph
+from wattcast_training.export.folder import describe
+from wattcast_training.export.graphs import export_graph
+from wattcast_training.networks import Network
+
+
+def network_forecaster(network: Network, name: str) -> Forecaster:
+    graph = open_graph(export_graph(network.cpu().eval(), "onnx"), "onnx", "cpu")
+    return model_forecaster(Model(name, describe(network, {}, {}), "onnx", graph))
