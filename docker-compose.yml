@@ -11,6 +11,7 @@ x-service: &service
   restart: unless-stopped
 
 x-environment: &environment
+  WATTCAST_API_KEY: "${WATTCAST_API_KEY:-}"
   WATTCAST_WORKERS: "${WATTCAST_WORKERS:-1}"
 
 services:

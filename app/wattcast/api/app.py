@@ -7,15 +7,20 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
-from starlette.types import ASGIApp, Receive, Scope, Send
+from fastapi.responses import PlainTextResponse, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.types import ASGIApp
 
 from wattcast.api.endpoints import post_routes
+from wattcast.api.front import Front
+from wattcast.api.metrics import exposition
 from wattcast.api.routes import describe
 from wattcast.api.schemas import Health, ModelDescription, ModelInfo
 from wattcast.api.settings import Settings
 from wattcast.api.workers import Workers
 from wattcast.runtime.catalog import DEFAULT_MODEL, Catalog
 from wattcast.runtime.model import Model
+from wattcast.web.routes import add_web_routes
 
 
 def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
@@ -33,6 +38,7 @@ def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
         summary="Hourly electricity load forecasts, beside the persistence baseline.",
         version=version("wattcast"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         telemetry={"auto_configure": False},
     )
@@ -47,19 +53,18 @@ def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
     async def model_info() -> ModelInfo:
         return ModelInfo(default=DEFAULT_MODEL, models=[_description(model) for model in models])
 
+    @api.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        return Response(exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    add_web_routes(api, workers)
+
     @cache
     def openapi() -> dict[str, Any]:
         return describe(routes, FastAPI.openapi(api))
 
     api.openapi = openapi  # type: ignore[method-assign]
-    by_path = {route.path: route for route in routes}
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        # These routes need nothing from FastAPI's middleware, so they skip it.
-        target = by_path.get(scope["path"], api) if scope.get("method") == "POST" else api
-        await target(scope, receive, send)
-
-    return app
+    return Front(api, routes, settings.api_key)
 
 
 def worker_app() -> ASGIApp:

@@ -1,6 +1,5 @@
 """Read a request's body and send a reply, without a framework's cost."""
 
-from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from wattcast.api.replies import Refusal, Reply, refusal
@@ -16,7 +15,7 @@ async def read_body(scope: Scope, receive: Receive, limit_bytes: int) -> bytes:
     while True:
         message = await receive()
         if message["type"] == "http.disconnect":
-            raise ClientDisconnect
+            raise refusal(400, "disconnected", "The connection closed before the body was complete.")
         parts.append(message["body"])
         size += len(message["body"])
         if size > limit_bytes:
@@ -25,7 +24,7 @@ async def read_body(scope: Scope, receive: Receive, limit_bytes: int) -> bytes:
             return b"".join(parts)
 
 
-async def send_reply(send: Send, reply: Reply) -> None:
+async def send_reply(send: Send, reply: Reply) -> int:
     headers = [
         (b"content-type", reply.media_type),
         (b"content-length", b"%d" % len(reply.body)),
@@ -33,6 +32,7 @@ async def send_reply(send: Send, reply: Reply) -> None:
     ]
     await send({"type": "http.response.start", "status": reply.status, "headers": headers})
     await send({"type": "http.response.body", "body": reply.body})
+    return reply.status
 
 
 def _too_large(limit_bytes: int) -> Refusal:

@@ -5,6 +5,7 @@ from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from wattcast.api.asgi import MIB
+from wattcast.api.batch import answer_batch
 from wattcast.api.file_schemas import (
     BacktestFileQuery,
     BacktestFileResponse,
@@ -13,19 +14,26 @@ from wattcast.api.file_schemas import (
     ForecastFileResponse,
 )
 from wattcast.api.forecast import ForecastEndpoint
-from wattcast.api.query import parse_query
+from wattcast.api.query import NoQuery, parse_query
 from wattcast.api.replies import Reply
 from wattcast.api.routes import PostRoute
-from wattcast.api.schemas import ForecastRequest, ForecastResponse
+from wattcast.api.schemas import BatchRequest, BatchResponse, ForecastQuery, ForecastRequest, ForecastResponse
 from wattcast.api.workers import Workers
 from wattcast.reports.formats import MEDIA_TYPES
 from wattcast.runtime.catalog import Catalog
 
 MAX_FORECAST_BYTES = 4 * MIB
 MAX_UPLOAD_BYTES = 512 * MIB
+QUICK_BATCH_BYTES = 64 * 1024  # a few milliseconds of work, which is not worth a trip to a worker
 
 
 def post_routes(catalog: Catalog, workers: Workers) -> list[PostRoute]:
+    async def batch(scope: Scope, body: bytes) -> Reply:
+        parse_query(scope, NoQuery)
+        if len(body) <= QUICK_BATCH_BYTES:
+            return answer_batch(catalog, body)
+        return await workers.run("wattcast.api.batch:answer_batch", body)
+
     def file_route(path: str, summary: str, query: type[FileQuery], response: type[BaseModel]) -> PostRoute:
         async def answer(scope: Scope, body: bytes) -> Reply:
             content_type = Headers(scope=scope).get("content-type", "").encode("latin-1")
@@ -44,6 +52,15 @@ def post_routes(catalog: Catalog, workers: Workers) -> list[PostRoute]:
             MAX_FORECAST_BYTES,
             ForecastRequest,
             ForecastResponse,
+            ForecastQuery,
+        ),
+        PostRoute(
+            "/forecast/batch",
+            "Forecast many series at once",
+            batch,
+            MAX_UPLOAD_BYTES,
+            BatchRequest,
+            BatchResponse,
         ),
         file_route("/forecast/file", "Forecast from a meter file", ForecastFileQuery, ForecastFileResponse),
         file_route(

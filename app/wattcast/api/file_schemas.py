@@ -1,7 +1,7 @@
 """What the file routes take and return."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -30,18 +30,22 @@ class FileQuery(BaseModel, extra="forbid"):
     country: str | None = Field(
         None, description="Give a code such as NL or DE-BY, for weekends and holidays."
     )
-    format: Literal["json", "csv", "parquet", "table"] = Field(
-        "json", description="Choose the answer's format."
-    )
 
 
 class ForecastFileQuery(FileQuery):
+    format: Literal["json", "csv", "parquet", "table", "emhass", "eos", "predbat"] = Field(
+        "json", description="Choose the answer's format, or the input of a home-energy planner."
+    )
+    chart: bool = Field(False, description="Say true to add the chart to a JSON answer, as Vega-Lite.")
     hours: int | None = Field(None, ge=1, le=MAX_HORIZON_HOURS, description=HOURS)
     day: str | None = Field(None, description="Give today, tomorrow or a date, in place of `hours`.")
     model: str = Field(DEFAULT_MODEL, description="Give the name of a model that GET /model-info lists.")
 
 
 class BacktestFileQuery(FileQuery):
+    format: Literal["json", "csv", "parquet", "table"] = Field(
+        "json", description="Choose the answer's format."
+    )
     hours: int = Field(DAY, ge=1, le=MAX_HORIZON_HOURS, description=HOURS)
     model: str | None = Field(None, description="Give the name of one model to test, in place of all.")
     observed_temperature: bool = Field(
@@ -79,6 +83,7 @@ class ForecastFileResponse(ForecastResponse):
     peak: Peak
     summary: str
     read: Reading
+    chart: dict[str, Any] | None = None
 
 
 class Metrics(BaseModel):

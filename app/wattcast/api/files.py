@@ -2,17 +2,18 @@
 
 from dataclasses import fields
 
-from wattcast.api.file_schemas import BacktestFileQuery, FileQuery, ForecastFileQuery
+from wattcast.api.file_schemas import BacktestFileQuery, ForecastFileQuery
 from wattcast.api.problems import bad_input
 from wattcast.api.replies import Refusal, Reply
 from wattcast.api.uploads import uploaded_files
 from wattcast.errors import BadInput
 from wattcast.forecasting.outlook import forecast_site
-from wattcast.meters import ReadOptions, read_meter
+from wattcast.meters import MeterHours, ReadOptions, read_meter
 from wattcast.questions import backtest_models, site_of
 from wattcast.reports.backtest import BacktestReport
 from wattcast.reports.forecast import ForecastReport
-from wattcast.reports.formats import Report, write
+from wattcast.reports.formats import MEDIA_TYPES, Report, write
+from wattcast.reports.planners import PLANNERS, plan_input
 from wattcast.runtime.catalog import Catalog
 
 
@@ -20,27 +21,30 @@ def answer_file(
     catalog: Catalog, query: ForecastFileQuery | BacktestFileQuery, content_type: bytes, body: bytes
 ) -> Reply:
     try:
-        written = write(_report(catalog, query, content_type, body), query.format)
+        files, temperature = uploaded_files(content_type, body)
+        options = ReadOptions(**{option.name: getattr(query, option.name) for option in fields(ReadOptions)})
+        meter = read_meter(files, options, temperature)
+        if isinstance(query, ForecastFileQuery):
+            return _forecast(catalog, query, meter)
+        return _backtest(catalog, query, meter)
     except BadInput as error:
-        raise Refusal(
-            422, bad_input(error, "query" if error.field in type(query).model_fields else "body")
-        ) from None
-    return Reply(200, written.content, written.media_type.encode())
+        place = "query" if error.field in type(query).model_fields else "body"
+        raise Refusal(422, bad_input(error, place)) from None
 
 
-def _report(
-    catalog: Catalog, query: ForecastFileQuery | BacktestFileQuery, content_type: bytes, body: bytes
-) -> Report:
-    files, temperature = uploaded_files(content_type, body)
-    meter = read_meter(files, _read_options(query), temperature)
-    site = site_of(meter, query.country)
-    if isinstance(query, ForecastFileQuery):
-        return ForecastReport(forecast_site(site, catalog[query.model], query.hours, query.day), meter)
-    names = [query.model] if query.model else []
-    return BacktestReport(
-        backtest_models(site, catalog, names, query.hours, query.observed_temperature), meter
-    )
+def _forecast(catalog: Catalog, query: ForecastFileQuery, meter: MeterHours) -> Reply:
+    site, model = site_of(meter, query.country), catalog[query.model]
+    if query.format in PLANNERS:
+        return Reply(200, plan_input(query.format, site, model, query.hours, query.day)[0])
+    outlook = forecast_site(site, model, query.hours, query.day)
+    return _reply(ForecastReport(outlook, meter, query.chart), query.format)
 
 
-def _read_options(query: FileQuery) -> ReadOptions:
-    return ReadOptions(**{option.name: getattr(query, option.name) for option in fields(ReadOptions)})
+def _backtest(catalog: Catalog, query: BacktestFileQuery, meter: MeterHours) -> Reply:
+    site, names = site_of(meter, query.country), [query.model] if query.model else []
+    result = backtest_models(site, catalog, names, query.hours, query.observed_temperature)
+    return _reply(BacktestReport(result, meter), query.format)
+
+
+def _reply(report: Report, form: str) -> Reply:
+    return Reply(200, write(report, form), MEDIA_TYPES[form].encode())

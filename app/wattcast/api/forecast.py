@@ -1,25 +1,28 @@
 """`POST /forecast`: from the body's bytes to the reply's."""
 
 from codecs import BOM_UTF8
+from datetime import tzinfo
 
 from pydantic import ValidationError
 from starlette.types import Scope
 
 from wattcast.api.batcher import Batcher
 from wattcast.api.problems import bad_input, invalid
+from wattcast.api.query import parse_query
 from wattcast.api.replies import Refusal, Reply, json_reply
-from wattcast.api.schemas import ForecastRequest
+from wattcast.api.schemas import ForecastQuery, ForecastRequest
 from wattcast.errors import BadInput
 from wattcast.forecasting.history import make_history
 from wattcast.forecasting.jobs import Job
+from wattcast.forecasting.site import site_of_readings
+from wattcast.reports.planners import plan_input
 from wattcast.runtime.catalog import Catalog
 from wattcast.zones import find_zone
 
 
 def job_for(request: ForecastRequest, catalog: Catalog) -> Job:
-    zone = None if request.timezone is None else find_zone(request.timezone)
     history = make_history(
-        request.readings, request.hours, request.start, zone, request.country, request.temperature
+        request.readings, request.hours, request.start, _zone(request), request.country, request.temperature
     )
     return Job(catalog[request.model], history, request.hours, request.quantiles)
 
@@ -30,13 +33,32 @@ class ForecastEndpoint:
         self._batcher = Batcher()
 
     async def answer(self, scope: Scope, body: bytes) -> Reply:
+        form = parse_query(scope, ForecastQuery).format if scope["query_string"] else "json"
         try:
-            job = job_for(ForecastRequest.model_validate_json(body.removeprefix(BOM_UTF8)), self._catalog)
+            request = ForecastRequest.model_validate_json(body.removeprefix(BOM_UTF8))
+            if form != "json":
+                return self._for_planner(form, request)
+            result = await self._batcher.submit(job_for(request, self._catalog))
         except ValidationError as error:
             raise Refusal(422, invalid(error.errors(include_url=False), ForecastRequest)) from None
         except BadInput as error:
             raise Refusal(422, bad_input(error)) from None
-        result = await self._batcher.submit(job)
         if isinstance(result, BadInput):
             raise Refusal(422, bad_input(result))
         return json_reply(result)
+
+    def _for_planner(self, form: str, request: ForecastRequest) -> Reply:
+        site = site_of_readings(
+            request.readings,
+            request.start,
+            _zone(request),
+            request.country,
+            request.temperature,
+            request.unit,
+        )
+        hours = request.hours if "hours" in request.model_fields_set else None
+        return Reply(200, plan_input(form, site, self._catalog[request.model], hours)[0])
+
+
+def _zone(request: ForecastRequest) -> tzinfo | None:
+    return None if request.timezone is None else find_zone(request.timezone)

@@ -35,7 +35,7 @@ def _problem(error: Mapping[str, Any], schema: type[BaseModel], place: str) -> d
     name = str(location[0])
     if name not in fields:
         close = get_close_matches(name.lower(), fields, n=1)
-        cure = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(fields)}."
+        cure = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(fields) or 'none'}."
         return problem | {"msg": f"Unknown field {quoted(name)}. {cure}"}
     cause = error["msg"].removeprefix("Value error, ")
     if error["type"] != "missing" and not isinstance(error["input"], list | dict):

@@ -12,6 +12,10 @@ from wattcast.api.replies import Refusal
 Query = TypeVar("Query", bound=BaseModel)
 
 
+class NoQuery(BaseModel, extra="forbid"):
+    pass
+
+
 def parse_query(scope: Scope, schema: type[Query]) -> Query:
     # `date-order`, as the command line spells it, is `date_order` too.
     given = {

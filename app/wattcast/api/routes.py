@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
-from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from wattcast.api.asgi import read_body, send_reply
@@ -29,14 +28,14 @@ class PostRoute:
     query: type[BaseModel] | None = None
     other_media_types: tuple[str, ...] = ()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def reply(self, scope: Scope, receive: Receive) -> Reply:
         try:
-            reply = await self.answer(scope, await read_body(scope, receive, self.max_body_bytes))
+            return await self.answer(scope, await read_body(scope, receive, self.max_body_bytes))
         except Refusal as refusal:
-            reply = refusal.reply
-        except ClientDisconnect:
-            return
-        await send_reply(send, reply)
+            return refusal.reply
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send_reply(send, await self.reply(scope, receive))
 
 
 def describe(routes: list[PostRoute], document: dict[str, Any]) -> dict[str, Any]:

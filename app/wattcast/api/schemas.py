@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, SkipValidation
 from pydantic_core import core_schema
 
 from wattcast.example import example_home
@@ -14,6 +14,7 @@ from wattcast.runtime.manifest import Architecture, Cell, Runtime
 from wattcast.runtime.tensors import DAY, LEVELS, MAX_HISTORY_HOURS, MAX_HORIZON_HOURS, WEEK
 
 MAX_LEVELS = 99
+MAX_BATCH = 10_000
 
 Hourly = Annotated[list[float | None], Field(fail_fast=True)]
 Level = Annotated[float, Field(ge=LEVELS[0], le=LEVELS[-1])]
@@ -74,6 +75,22 @@ class ForecastRequest(BaseModel):
         tuple[Level, ...], Field(strict=False, max_length=MAX_LEVELS), Field(fail_fast=True)
     ] = Field(DEFAULT_LEVELS, description=f"Give a list of levels from {LEVELS[0]} to {LEVELS[-1]}.")
     model: str = Field(DEFAULT_MODEL, description="Give the name of a model that GET /model-info lists.")
+    unit: Literal["Wh", "kWh", "MWh", "W", "kW", "MW"] = Field(
+        "kWh", description="Give the readings' unit. Only the planners' formats use it."
+    )
+
+
+class ForecastQuery(BaseModel, extra="forbid"):
+    format: Literal["json", "emhass", "eos", "predbat"] = Field(
+        "json", description="Choose json, or the input of a home-energy planner."
+    )
+
+
+class BatchRequest(BaseModel, extra="forbid"):
+    # Each is validated apart, so that one bad item fails no other.
+    requests: Annotated[list[SkipValidation[ForecastRequest]], Field(max_length=MAX_BATCH)] = Field(
+        description=f"Give a list of up to {MAX_BATCH:,} requests, each as for POST /forecast."
+    )
 
 
 class ForecastResponse(BaseModel):
@@ -98,6 +115,14 @@ class Problem(BaseModel):
 
 class Problems(BaseModel):
     detail: list[Problem]
+
+
+class BatchError(BaseModel):
+    error: list[Problem]
+
+
+class BatchResponse(BaseModel):
+    results: list[ForecastResponse | BatchError] = Field(description="In the order of the requests.")
 
 
 class Health(BaseModel):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.graph import DeviceChoice
@@ -16,6 +16,7 @@ class Settings(BaseModel, frozen=True):
     models: Path | None = None
     runtime: Runtime = "onnx"
     device: DeviceChoice = "auto"
+    api_key: str | None = Field(None, repr=False)
 
     def catalog(self) -> Catalog:
         return Catalog(self.models, self.runtime, self.device)

@@ -9,6 +9,7 @@ from wattcast.cli.options import country_option, hours_option, models_option
 from wattcast.cli.output import Destination, report_destination
 from wattcast.questions import backtest_models, site_of
 from wattcast.reports.backtest import BacktestReport
+from wattcast.reports.formats import write
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.tensors import DAY
 
@@ -24,7 +25,7 @@ from wattcast.runtime.tensors import DAY
     is_flag=True,
     help="Let the observed temperature stand in for a weather forecast.",
 )
-@report_destination
+@report_destination()
 def backtest(
     source: MeterSource,
     destination: Destination,
@@ -40,4 +41,4 @@ def backtest(
     result = backtest_models(
         site_of(meter, country), Catalog(models), names, hours or DAY, observed_temperature
     )
-    destination.send(BacktestReport(result, meter), result.notes)
+    destination.send(write(BacktestReport(result, meter), destination.form), result.notes)

@@ -11,6 +11,8 @@ from wattcast.forecasting.outlook import forecast_site
 from wattcast.questions import site_of
 from wattcast.reports.chart import forecast_chart
 from wattcast.reports.forecast import ForecastReport
+from wattcast.reports.formats import write
+from wattcast.reports.planners import PLANNERS, plan_input
 from wattcast.reports.plot import check_plot_path, save_plot
 from wattcast.runtime.catalog import DEFAULT_MODEL, Catalog
 
@@ -22,7 +24,7 @@ from wattcast.runtime.catalog import DEFAULT_MODEL, Catalog
 @click.option("--model", default=DEFAULT_MODEL, show_default=True, metavar="NAME")
 @models_option
 @country_option
-@report_destination
+@report_destination(*PLANNERS)
 @click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw it: .png, .svg, .pdf or .html."
 )
@@ -42,8 +44,12 @@ def forecast(
         check_plot_path(plot)
     chosen = Catalog(models)[model]
     meter = source.read()
-    outlook = forecast_site(site_of(meter, country), chosen, hours, day)
+    site = site_of(meter, country)
+    outlook = forecast_site(site, chosen, hours, day)
     report = ForecastReport(outlook, meter)
-    destination.send(report, outlook.answer.notes)
+    if destination.form in PLANNERS:
+        destination.send(*plan_input(destination.form, site, chosen, hours, day))
+    else:
+        destination.send(write(report, destination.form), outlook.answer.notes)
     if plot:
         save_plot(forecast_chart(outlook) | {"title": report.summary()}, plot)

@@ -10,8 +10,9 @@ from typing import Any
 import click
 
 from wattcast.errors import BadInput, quoted
-from wattcast.reports.formats import MEDIA_TYPES, Report, write
+from wattcast.reports.formats import MEDIA_TYPES
 
+Command = Callable[..., Any]
 SUFFIX_FORMATS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
 
 
@@ -20,10 +21,9 @@ class Destination:
     form: str
     path: Path | None
 
-    def send(self, report: Report, notes: Iterable[str]) -> None:
+    def send(self, content: bytes, notes: Iterable[str]) -> None:
         for note in notes:
             click.echo(note, err=True)
-        content = write(report, self.form).content
         if self.path:
             self.path.write_bytes(content)
         else:
@@ -37,24 +37,23 @@ class Destination:
                 )
 
 
-def report_destination(command: Callable[..., Any]) -> Callable[..., Any]:
+def report_destination(*other_formats: str) -> Callable[[Command], Command]:
     """Give a command --format and --output, as the one parameter `destination: Destination`."""
+    formats = click.Choice([*MEDIA_TYPES, *other_formats])
 
-    @click.option(
-        "--format",
-        "form",
-        type=click.Choice(list(MEDIA_TYPES)),
-        help="[default: table, or by --output's name]",
-    )
-    @click.option("--output", type=click.Path(path_type=Path), help="Write here, not to standard output.")
-    @wraps(command)
-    def with_destination(*args: Any, form: str | None, output: Path | None, **given: Any) -> Any:
-        output = None if output == Path("-") else output
-        if form == "parquet" and output is None and sys.stdout.isatty():
-            raise BadInput("output", "Parquet cannot be shown in a terminal. Give --output.")
-        return command(*args, destination=Destination(form or _format_of(output), output), **given)
+    def decorate(command: Command) -> Command:
+        @click.option("--format", "form", type=formats, help="[default: table, or by --output's name]")
+        @click.option("--output", type=click.Path(path_type=Path), help="Write here, not to standard output.")
+        @wraps(command)
+        def with_destination(*args: Any, form: str | None, output: Path | None, **given: Any) -> Any:
+            output = None if output == Path("-") else output
+            if form == "parquet" and output is None and sys.stdout.isatty():
+                raise BadInput("output", "Parquet cannot be shown in a terminal. Give --output.")
+            return command(*args, destination=Destination(form or _format_of(output), output), **given)
 
-    return with_destination
+        return with_destination
+
+    return decorate
 
 
 def _format_of(output: Path | None) -> str:

@@ -1,5 +1,6 @@
 """`wattcast serve`"""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
@@ -26,11 +27,19 @@ def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Calla
 def serve(
     host: str, port: int, workers: int, device: DeviceChoice, models: Path | None, runtime: Runtime
 ) -> None:
-    """Answer forecast requests over HTTP."""
+    """Answer forecast requests over HTTP.
+
+    With WATTCAST_API_KEY set, requests need the header Authorization: Bearer KEY.
+    """
     from wattcast.api.server import run_server
     from wattcast.api.settings import Settings
 
-    settings = Settings(models=models, runtime=runtime, device=device)
+    settings = Settings(
+        models=models,
+        runtime=runtime,
+        device=device,
+        api_key=os.environ.get("WATTCAST_API_KEY", "").strip() or None,
+    )
     catalog = settings.catalog()
     for model in catalog:
         reason = f" (no CUDA: {model.why_not_cuda})" if model.why_not_cuda else ""

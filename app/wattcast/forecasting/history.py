@@ -52,7 +52,7 @@ def make_history(
     skipped = max(count - MAX_HISTORY_HOURS, 0)
     history = History(np.array(readings[skipped:] if skipped else readings, np.float64), [])
     if start is not None:
-        start = _placed(start, zone)
+        start = place_start(start, zone)
         history.first_second = int(start.timestamp()) + skipped * SECONDS_PER_HOUR
     if start is not None or zone is not None or country is not None:
         history.calendar = choose_calendar(start, zone, country, history.notes)
@@ -89,7 +89,7 @@ def choose_calendar(
     return Calendar(zone, country)
 
 
-def _placed(start: datetime, zone: tzinfo | None) -> datetime:
+def place_start(start: datetime, zone: tzinfo | None) -> datetime:
     if not FIRST_YEAR <= start.year <= LAST_YEAR:
         raise BadInput(
             "start", f"The year {start.year} is not from {FIRST_YEAR} to {LAST_YEAR}. Check the date."
@@ -110,14 +110,18 @@ def _placed(start: datetime, zone: tzinfo | None) -> datetime:
     return first
 
 
-def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: list[str]) -> Floats | None:
-    if not count <= len(values) <= count + hours:
+def check_temperature_count(given: int, count: int, hours: int) -> None:
+    if not count <= given <= count + hours:
         raise BadInput(
             "temperature",
-            f"Got {len(values)} temperatures; {count} readings and {hours} forecast hours need "
+            f"Got {given} temperatures; {count} readings and {hours} forecast hours need "
             f"{count + hours}. Give one for each reading and then one for each forecast hour, "
             "with null where unknown.",
         )
+
+
+def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: list[str]) -> Floats | None:
+    check_temperature_count(len(values), count, hours)
     temperature_c = np.full(count - skipped + hours, np.nan)
     temperature_c[: len(values) - skipped] = values[skipped:]
     coldest, hottest = np.fmin.reduce(temperature_c), np.fmax.reduce(temperature_c)

@@ -9,6 +9,7 @@ import polars as pl
 
 from wattcast.forecasting.outlook import Outlook
 from wattcast.meters import MeterHours
+from wattcast.reports.chart import forecast_chart
 from wattcast.reports.reading import with_reading
 from wattcast.reports.text import number_format, table, with_unit
 
@@ -17,6 +18,7 @@ from wattcast.reports.text import number_format, table, with_unit
 class ForecastReport:
     outlook: Outlook
     meter: MeterHours | None = None
+    with_chart: bool = False
 
     def summary(self) -> str:
         outlook, unit = self.outlook, self.outlook.site.unit
@@ -70,7 +72,8 @@ class ForecastReport:
             },
             "summary": self.summary(),
         }
-        return with_reading(vars(answer) | extras, self.meter)
+        chart = {"chart": forecast_chart(outlook)} if self.with_chart else {}
+        return with_reading(vars(answer) | extras | chart, self.meter)
 
     def _hours_ahead(self) -> range:
         return range(1, len(self.outlook.answer.mean) + 1)

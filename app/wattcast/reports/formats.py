@@ -1,7 +1,6 @@
 """The file formats that any report can be written in."""
 
 import io
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import orjson
@@ -23,26 +22,16 @@ class Report(Protocol):
     def document(self) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True)
-class Written:
-    content: bytes
-    media_type: str
-
-
-def write(report: Report, form: str) -> Written:
+def write(report: Report, form: str) -> bytes:
     if form == "table":
-        content = f"{report.text()}\n".encode()
-    elif form == "json":
-        content = orjson.dumps(
-            report.document(), option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
-        )
-    elif form == "csv":
-        content = csv_bytes(report.frame())
-    else:
-        buffer = io.BytesIO()
-        report.frame().write_parquet(buffer)
-        content = buffer.getvalue()
-    return Written(content, MEDIA_TYPES[form])
+        return f"{report.text()}\n".encode()
+    if form == "json":
+        return orjson.dumps(report.document(), option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+    if form == "csv":
+        return csv_bytes(report.frame())
+    buffer = io.BytesIO()
+    report.frame().write_parquet(buffer)
+    return buffer.getvalue()
 
 
 def csv_bytes(frame: "pl.DataFrame") -> bytes:

@@ -1,0 +1,37 @@
+"""`POST /forecast/batch`"""
+
+from codecs import BOM_UTF8
+from typing import Any
+
+from pydantic import ValidationError
+
+from wattcast.api.forecast import job_for
+from wattcast.api.problems import Detail, bad_input, invalid
+from wattcast.api.replies import Refusal, Reply, json_reply
+from wattcast.api.schemas import BatchRequest, ForecastRequest
+from wattcast.errors import BadInput
+from wattcast.forecasting.jobs import Job, run_jobs
+from wattcast.runtime.catalog import Catalog
+
+
+def answer_batch(catalog: Catalog, body: bytes) -> Reply:
+    def job_or_problems(item: Any) -> Job | Detail:
+        try:
+            return job_for(ForecastRequest.model_validate(item), catalog)
+        except ValidationError as error:
+            return invalid(error.errors(include_url=False), ForecastRequest)
+        except BadInput as error:
+            return bad_input(error)
+
+    try:
+        items = BatchRequest.model_validate_json(body.removeprefix(BOM_UTF8)).requests
+    except ValidationError as error:
+        raise Refusal(422, invalid(error.errors(include_url=False), BatchRequest)) from None
+    parsed = [job_or_problems(item) for item in items]
+    answers = iter(run_jobs([each for each in parsed if isinstance(each, Job)]))
+    results: list[object] = []
+    for each in parsed:
+        result = next(answers) if isinstance(each, Job) else each
+        problems = bad_input(result) if isinstance(result, BadInput) else result
+        results.append({"error": problems} if isinstance(problems, list) else result)
+    return json_reply({"results": results})

@@ -1,0 +1,1 @@
+"""The page at `/`, and the files that it and `/docs` need."""

@@ -1,0 +1,40 @@
+import pytest
+
+WEEK = [1 + hour % 24 / 10 for hour in range(168)]
+
+
+@pytest.mark.parametrize("copies", [1, 60], ids=["in the server", "in a worker"])
+def test_results_come_in_order_and_a_bad_item_fails_no_other(server, copies):
+    items = [
+        {"readings": WEEK},
+        {"readings": WEEK[:5]},
+        {
+            "readings": WEEK * 2,
+            "model": "lstm",
+            "hours": 30,
+            "start": "2026-01-05T00:00+01:00",
+            "quantiles": [0.25],
+        },
+        "nonsense",
+        {"readings": [None] * 168},
+        {"readings": [*WEEK, "text"]},
+    ]
+    results = server.post("/forecast/batch", json={"requests": items * copies}).json()["results"]
+    assert len(results) == 6 * copies
+    for item, result in zip(items, results[-6:], strict=True):
+        alone = server.post("/forecast", json=item).json()
+        if "detail" in alone:
+            assert [problem["loc"] for problem in result["error"]] == [alone["detail"][0]["loc"]]
+        else:
+            assert result["forecast"] == pytest.approx(alone["forecast"], rel=1e-4)
+            assert (result["times"], result["notes"]) == (alone["times"], alone["notes"])
+
+
+def test_an_empty_batch_has_no_results(server):
+    assert server.post("/forecast/batch", json={"requests": []}).json() == {"results": []}
+
+
+def test_more_than_ten_thousand_are_refused(server):
+    response = server.post("/forecast/batch", json={"requests": [{}] * 10_001})
+    assert response.status_code == 422
+    assert "up to 10,000" in response.json()["detail"][0]["msg"]

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import wattcast
+
+ZONE = "Europe/Amsterdam"
+
+
+@pytest.fixture(scope="module")
+def series(home):
+    return pd.Series(
+        home.energy_kwh, pd.date_range(home.start, periods=len(home.energy_kwh), freq="h"), name="kwh"
+    )
+
+
+@pytest.mark.parametrize("wrap", [list, tuple, np.array, pd.Series, pl.Series])
+def test_plain_values_give_what_the_service_gives(server, home, wrap):
+    readings = [*home.energy_kwh[:200].tolist(), None, 0.5]
+    expected = server.post("/forecast", json={"readings": readings}).json()
+    result = wattcast.forecast(wrap(readings))
+    assert result.forecast.tolist() == pytest.approx(expected["forecast"])
+    assert (result.baseline.tolist(), result.notes, result.unit) == (
+        expected["baseline"],
+        expected["notes"],
+        None,
+    )
+
+
+@pytest.mark.parametrize("kind", ["series", "indexed frame", "frame", "polars", "quarter hours", "path"])
+def test_anything_with_times_is_read_like_a_file(home, series, kind, tmp_path):
+    frame = series.rename_axis("time").reset_index()
+    frame.to_csv(tmp_path / "home.csv", index=False)
+    quarters = pd.date_range(home.start, periods=4 * len(series), freq="15min")
+    data = {
+        "series": series.rename(None),
+        "indexed frame": series.to_frame(),
+        "frame": frame,
+        "polars": pl.DataFrame({"time": series.index.to_pydatetime().tolist(), "kwh": home.energy_kwh}),
+        "quarter hours": pd.Series(home.energy_kwh.repeat(4) * 1000, quarters, name="W"),
+        "path": tmp_path / "home.csv",
+    }[kind]
+    result = wattcast.forecast(data, country="NL", **({"timezone": ZONE} if kind == "path" else {}))
+    expected = wattcast.forecast(home.energy_kwh, start=home.start, country="NL")
+    np.testing.assert_allclose(result.forecast, expected.forecast, rtol=1e-4)
+    assert result.times[0] == datetime(2026, 3, 2, tzinfo=ZoneInfo(ZONE))
+    assert result.to_pandas()["time"][0] == result.to_polars()["time"][0] == result.times[0]
+
+
+def test_temperature_goes_with_either_kind_of_data(home, series):
+    weather = pd.Series(
+        home.temperature_c, pd.date_range(home.start, periods=len(home.temperature_c), freq="h")
+    )
+    timed = wattcast.forecast(series, temperature=weather).forecast
+    np.testing.assert_allclose(
+        timed,
+        wattcast.forecast(home.energy_kwh, start=home.start, temperature=home.temperature_c).forecast,
+        rtol=1e-4,
+    )
+    assert not np.allclose(timed, wattcast.forecast(series).forecast)
+
+
+def test_a_backtest_turns_into_a_frame(series):
+    result = wattcast.backtest(series, country="NL", model="gru")
+    assert result.winner == "gru" and result.summary in str(result)
+    overall = result.to_pandas().iloc[0]
+    assert (overall["name"], overall["mae"]) == ("gru", result.scores["gru"].mae)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "field"),
+    [
+        (["a"] * 200, {}, "readings"),
+        ([np.inf] * 200, {}, "readings"),
+        (np.ones((200, 2)), {}, "readings"),
+        ([1] * 200, {"hours": 0}, "hours"),
+        ([1] * 200, {"quantiles": [1]}, "quantiles"),
+        ([1] * 200, {"contry": "NL"}, "contry"),
+        ([1] * 200, {"temperature": [3] * 24}, "temperature"),
+        ([1] * 200, {"start": "noon"}, "start"),
+    ],
+)
+def test_bad_input_names_its_field(data, options, field):
+    with pytest.raises(wattcast.BadInput) as caught:
+        wattcast.forecast(data, **options)
+    assert caught.value.field == field
+
+
+def test_pandas_is_not_needed():
+    code = "import sys; sys.modules['pandas'] = None; import wattcast as w; w.forecast([1] * 168).to_polars()"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
