@@ -1,5 +1,6 @@
 """Put the service together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -30,6 +31,7 @@ def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        gc.freeze()  # what start-up built is never garbage, so collections need not walk it
         yield
         workers.close()
 

@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from wattcast.api.forecast import job_for
+from wattcast.api.limits import MAX_BATCH_VALUES
 from wattcast.api.problems import Detail, bad_input, invalid
-from wattcast.api.replies import Refusal, Reply, json_reply
+from wattcast.api.replies import Refusal, Reply, json_reply, refusal
 from wattcast.api.schemas import BatchRequest, ForecastRequest
 from wattcast.errors import BadInput
 from wattcast.forecasting.jobs import Job, run_jobs
@@ -23,6 +24,12 @@ def answer_batch(catalog: Catalog, body: bytes) -> Reply:
         except BadInput as error:
             return bad_input(error)
 
+    # Counted before parsing, which takes many times the memory of the text.
+    if body.count(b",") + body.count(b"[") + body.count(b"{") > MAX_BATCH_VALUES:
+        message = (
+            f"The batch holds more than {MAX_BATCH_VALUES:,} values. Send only the last four weeks of each."
+        )
+        raise refusal(413, "too_large", message)
     try:
         items = BatchRequest.model_validate_json(body.removeprefix(BOM_UTF8)).requests
     except ValidationError as error:

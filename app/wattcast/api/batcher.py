@@ -5,26 +5,35 @@ import asyncio
 from wattcast.errors import BadInput
 from wattcast.forecasting.jobs import Forecast, Job, run_jobs
 
+Result = Forecast | BadInput
+LOOK_EVERY = 16  # while requests come one at a time, only this often is a turn spent looking for others
+
 
 class Batcher:
     def __init__(self) -> None:
-        self._waiting: dict[asyncio.Future[Forecast | BadInput], Job] = {}
+        self._followers: dict[asyncio.Future[Result], Job] | None = None
+        self._runs_alone = 0
 
-    def submit(self, job: Job) -> asyncio.Future[Forecast | BadInput]:
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._run)  # after the requests that this turn has already read
-        future: asyncio.Future[Forecast | BadInput] = loop.create_future()
-        self._waiting[future] = job
-        return future
-
-    def _run(self) -> None:
-        waiting, self._waiting = self._waiting, {}
+    async def run(self, job: Job) -> Result:
+        """The first job of a turn leads: it lets the others of that turn join, then runs them all."""
+        if self._followers is not None:
+            future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+            self._followers[future] = job
+            return await future
+        followers: dict[asyncio.Future[Result], Job] = {}
+        self._followers = followers
         try:
-            for future, result in zip(waiting, run_jobs(list(waiting.values())), strict=True):
+            if self._runs_alone % LOOK_EVERY == 0:
+                await asyncio.sleep(0)
+            self._runs_alone = 0 if followers else self._runs_alone + 1
+            own, *others = run_jobs([job, *followers.values()])
+            for future, result in zip(followers, others, strict=True):
                 if not future.cancelled():
                     future.set_result(result)
-        except Exception as error:  # a fault of ours must fail the requests, not leave them hanging
-            for future in waiting:
-                if not future.done():
-                    future.set_exception(error)
+            return own
+        except BaseException:
+            for future in followers:  # a fault of ours must fail their requests, not leave them hanging
+                future.cancel()
+            raise
+        finally:
+            self._followers = None

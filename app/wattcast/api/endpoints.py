@@ -4,7 +4,6 @@ from pydantic import BaseModel
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from wattcast.api.asgi import MIB
 from wattcast.api.batch import answer_batch
 from wattcast.api.file_schemas import (
     BacktestFileQuery,
@@ -14,6 +13,7 @@ from wattcast.api.file_schemas import (
     ForecastFileResponse,
 )
 from wattcast.api.forecast import ForecastEndpoint
+from wattcast.api.limits import MAX_BATCH_BYTES, MAX_FILE_BYTES, MAX_FORECAST_BYTES
 from wattcast.api.query import NoQuery, parse_query
 from wattcast.api.replies import Reply
 from wattcast.api.routes import PostRoute
@@ -22,8 +22,6 @@ from wattcast.api.workers import Workers
 from wattcast.reports.formats import MEDIA_TYPES
 from wattcast.runtime.catalog import Catalog
 
-MAX_FORECAST_BYTES = 4 * MIB
-MAX_UPLOAD_BYTES = 512 * MIB
 QUICK_BATCH_BYTES = 64 * 1024  # a few milliseconds of work, which is not worth a trip to a worker
 
 
@@ -42,7 +40,7 @@ def post_routes(catalog: Catalog, workers: Workers) -> list[PostRoute]:
             )
 
         other_types = tuple(media_type for form, media_type in MEDIA_TYPES.items() if form != "json")
-        return PostRoute(path, summary, answer, MAX_UPLOAD_BYTES, None, response, query, other_types)
+        return PostRoute(path, summary, answer, MAX_FILE_BYTES, None, response, query, other_types)
 
     return [
         PostRoute(
@@ -58,7 +56,7 @@ def post_routes(catalog: Catalog, workers: Workers) -> list[PostRoute]:
             "/forecast/batch",
             "Forecast many series at once",
             batch,
-            MAX_UPLOAD_BYTES,
+            MAX_BATCH_BYTES,
             BatchRequest,
             BatchResponse,
         ),

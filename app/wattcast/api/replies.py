@@ -27,5 +27,9 @@ def refusal(status: int, kind: str, message: str, *headers: tuple[bytes, bytes])
     return Refusal(status, [{"type": kind, "loc": [], "msg": message}], headers)
 
 
+def busy(cause: str) -> Refusal:
+    return refusal(503, "busy", f"{cause} Try again in a few seconds.", (b"retry-after", b"5"))
+
+
 def json_reply(content: Any) -> Reply:
     return Reply(200, orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY))

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.types import Receive, Scope, Send
 
-from wattcast.api.asgi import read_body, send_reply
+from wattcast.api.asgi import Body, send_reply
 from wattcast.api.replies import Refusal, Reply
 from wattcast.api.schemas import Problems
 
@@ -29,10 +29,13 @@ class PostRoute:
     other_media_types: tuple[str, ...] = ()
 
     async def reply(self, scope: Scope, receive: Receive) -> Reply:
+        body = Body()
         try:
-            return await self.answer(scope, await read_body(scope, receive, self.max_body_bytes))
+            return await self.answer(scope, await body.read(scope, receive, self.max_body_bytes))
         except Refusal as refusal:
             return refusal.reply
+        finally:
+            body.release()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send_reply(send, await self.reply(scope, receive))
@@ -47,13 +50,20 @@ def describe(routes: list[PostRoute], document: dict[str, Any]) -> dict[str, Any
     }
     _, definitions = models_json_schema([(model, "validation") for model in models], ref_template=SCHEMAS)
     document.setdefault("components", {}).setdefault("schemas", {}).update(definitions["$defs"])
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{}, {"key": []}]  # needed only where WATTCAST_API_KEY is set
     document["paths"] = {route.path: {"post": _operation(route)} for route in routes} | document["paths"]
     return document
 
 
 def _operation(route: PostRoute) -> dict[str, Any]:
     answers = _json(route.response) | dict.fromkeys(route.other_media_types, _file_schema())
-    refusals = {"413": "The body is too large", "422": "Bad input: the cause and the cure"}
+    refusals = {
+        "413": "The body is too large",
+        "422": "Bad input: the cause and the cure",
+        "401": "The key is missing or wrong",
+        "503": "Too much work is waiting",
+    }
     parameters = route.query.model_json_schema()["properties"] if route.query else {}
     return {
         "summary": route.summary,

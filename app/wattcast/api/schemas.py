@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, SkipValidation
 from pydantic_core import core_schema
 
+from wattcast.api.limits import MAX_BATCH
 from wattcast.example import example_home
 from wattcast.forecasting.quantiles import DEFAULT_LEVELS
 from wattcast.runtime.catalog import DEFAULT_MODEL
@@ -14,7 +15,6 @@ from wattcast.runtime.manifest import Architecture, Cell, Runtime
 from wattcast.runtime.tensors import DAY, LEVELS, MAX_HISTORY_HOURS, MAX_HORIZON_HOURS, WEEK
 
 MAX_LEVELS = 99
-MAX_BATCH = 10_000
 
 Hourly = Annotated[list[float | None], Field(fail_fast=True)]
 Level = Annotated[float, Field(ge=LEVELS[0], le=LEVELS[-1])]

@@ -4,49 +4,61 @@ import asyncio
 import multiprocessing
 import os
 import pkgutil
-import signal
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 
-from wattcast.api.replies import Reply, refusal
+from wattcast.api import limits
+from wattcast.api.replies import Reply, busy
 from wattcast.api.settings import Settings
 from wattcast.runtime.catalog import Catalog
 
 PROCESSES = 2  # so that one long job leaves room for short ones
+IDLE_SECONDS = 300
 
 
 class Workers:
-    """Starts its processes when they are first needed."""
+    """Starts its processes when they are first needed, and gives their memory back when they idle."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._pool: ProcessPoolExecutor | None = None
+        self._jobs = 0
+        self._idle_timer: asyncio.TimerHandle | None = None
 
     async def run(self, function: str, *arguments: object) -> Reply:
         """Call `module:name(catalog, *arguments)`. Going by name keeps its imports out of the server."""
+        if self._jobs >= limits.MAX_WAITING_JOBS:
+            raise busy(f"{self._jobs} files and batches are already waiting.")
+        if self._idle_timer:
+            self._idle_timer.cancel()
         if self._pool is None:
             self._pool = ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), _follow_parent)
         pool = self._pool
+        self._jobs += 1
         try:
             return await asyncio.wrap_future(pool.submit(_call, self._settings, function, *arguments))
         except BrokenProcessPool:
             if self._pool is pool:
                 self._pool = None
-            message = (
-                "The process that ran this request died, perhaps for lack of memory. Try again, or send less."
-            )
-            raise refusal(503, "worker_died", message, (b"retry-after", b"1")) from None
+            raise busy("The process that ran this request died, perhaps for lack of memory.") from None
+        finally:
+            self._jobs -= 1
+            if not self._jobs:
+                self._idle_timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.close, False)
 
-    def close(self) -> None:
+    def close(self, wait: bool = True) -> None:
         if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown(wait, cancel_futures=True)
             self._pool = None
 
 
 def _follow_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server finishes its requests, then ends the workers
+    if sys.platform != "win32":
+        os.setpgid(0, 0)  # out of reach of Ctrl-C: the server finishes its requests, then ends the workers
+        os.nice(10)  # small forecasts come first
 
     def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():

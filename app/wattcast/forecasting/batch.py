@@ -13,7 +13,7 @@ from wattcast.forecasting.window import Anchor, make_window
 from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import DAY, MEAN, MEDIAN, Float32s, Floats
 
-_ZERO = np.float32(0)
+_ZERO = np.zeros((), np.float32)
 
 
 @dataclass(slots=True)
@@ -50,8 +50,10 @@ def forecast_batch(
     output = model(window.load, window.covariates, window.lead_days)
     for row, model_hours in window.model_hours.items():
         output[row, :, :hours] = output[row][:, model_hours]
-    output = output[:, :, :hours]
-    np.maximum(output, _ZERO, out=output, where=(screened.lowest >= 0)[:, None, None])
+    unbounded = output[:, :, :hours]
+    output = np.maximum(unbounded, _ZERO)
+    if screened.signed_rows:
+        output[screened.signed_rows] = unbounded[screened.signed_rows]
     return Forecasts(
         output[:, MEDIAN],
         output[:, MEAN],

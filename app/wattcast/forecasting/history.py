@@ -1,8 +1,11 @@
 """One site's readings and what is known about them, checked and cut to what a model reads."""
 
+import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,9 +32,14 @@ class History:
         if self.first_second is None:
             return None
         zone = self.calendar.zone if self.calendar else UTC
-        origin = self.first_second + len(self.load) * SECONDS_PER_HOUR
-        seconds = range(origin, origin + hours * SECONDS_PER_HOUR, SECONDS_PER_HOUR)
-        return [datetime.fromtimestamp(second, zone) for second in seconds]
+        return list(_hourly_times(self.first_second + len(self.load) * SECONDS_PER_HOUR, hours, zone))
+
+
+@lru_cache(maxsize=256)
+def _hourly_times(first_second: int, hours: int, zone: tzinfo) -> tuple[datetime, ...]:
+    return tuple(
+        datetime.fromtimestamp(first_second + hour * SECONDS_PER_HOUR, zone) for hour in range(hours)
+    )
 
 
 def make_history(
@@ -50,7 +58,7 @@ def make_history(
             f"{'hour' if count == WEEK - 1 else 'hours'} earlier.",
         )
     skipped = max(count - MAX_HISTORY_HOURS, 0)
-    history = History(np.array(readings[skipped:] if skipped else readings, np.float64), [])
+    history = History(_floats(readings[skipped:] if skipped else readings), [])
     if start is not None:
         start = place_start(start, zone)
         history.first_second = int(start.timestamp()) + skipped * SECONDS_PER_HOUR
@@ -120,10 +128,17 @@ def check_temperature_count(given: int, count: int, hours: int) -> None:
         )
 
 
+def _floats(values: Values) -> Floats:
+    if isinstance(values, list):
+        with suppress(struct.error):  # raised for None; otherwise this is twice as fast as NumPy
+            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    return np.array(values, np.float64)
+
+
 def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: list[str]) -> Floats | None:
     check_temperature_count(len(values), count, hours)
     temperature_c = np.full(count - skipped + hours, np.nan)
-    temperature_c[: len(values) - skipped] = values[skipped:]
+    temperature_c[: len(values) - skipped] = _floats(values[skipped:])
     coldest, hottest = np.fmin.reduce(temperature_c), np.fmax.reduce(temperature_c)
     if coldest < COLDEST_C or hottest > HOTTEST_C:
         raise BadInput(

@@ -17,29 +17,39 @@ REPEATED_GLITCH_RANGES = 50
 MAX_REPEATED_GLITCHES = 3
 
 
+_EXTREMES = np.array([0, MAX_REPEATED_GLITCHES, -1 - MAX_REPEATED_GLITCHES, -1])
+_STUCK_RUN = bytes([True]) * (STUCK_HOURS - 1)
+
+
 @dataclass(slots=True)
 class Screened:
     load: Floats  # glitches are missing, and refused rows are zero
-    lowest: Floats  # (rows,)
+    signed_rows: list[int]  # those with a negative reading
     has_gaps: bool = False
     notes: dict[int, list[str]] = field(default_factory=dict)
     refused: dict[int, BadInput] = field(default_factory=dict)
 
 
 def screen(load: Floats) -> Screened:
-    ordered = np.sort(load, axis=1)  # NaN sorts last
-    lowest, highest = ordered[:, 0], ordered[:, -1]
-    # Most histories are plainly sound. These few operations pick out the rest for a closer look.
-    inner_range = ordered[:, -1 - MAX_REPEATED_GLITCHES] - ordered[:, MAX_REPEATED_GLITCHES]
-    sound = (highest - lowest < LONE_GLITCH_RANGES * inner_range) & (
-        np.maximum(highest, -lowest) <= MAX_READING
-    )
-    repeats = ordered[:, STUCK_HOURS - 1 :] == ordered[:, : 1 - STUCK_HOURS]
-    if np.count_nonzero(sound) == len(load) and not np.count_nonzero(repeats):
-        return Screened(load, lowest)
-    rows = np.flatnonzero(~sound | repeats.any(axis=1))
-    screened = Screened(load.copy(), lowest, has_gaps=bool(np.isnan(highest).any()))
-    _look_closer(screened, rows)
+    # Most histories are plainly sound. For one request, each NumPy call here costs more than this loop.
+    ordered = load.copy()
+    ordered.sort()  # NaN sorts last
+    doubtful, signed = [], []
+    for row, (lowest, low, high, highest) in enumerate(ordered.take(_EXTREMES, 1).tolist()):
+        if not (
+            -MAX_READING <= lowest <= highest <= MAX_READING
+            and highest - lowest < LONE_GLITCH_RANGES * (high - low)
+        ):
+            doubtful.append(row)
+        elif lowest < 0:
+            signed.append(row)
+    screened = Screened(load, signed)
+    unchanged = load[:, 1:] == load[:, :-1]
+    if _STUCK_RUN in unchanged.tobytes():
+        _note_stuck(screened, np.flatnonzero(unchanged.sum(axis=1) >= STUCK_HOURS - 1))
+    if doubtful:
+        screened.load = load.copy()
+        _look_closer(screened, np.array(doubtful))
     return screened
 
 
@@ -67,7 +77,8 @@ def _look_closer(screened: Screened, rows: NDArray[np.intp]) -> None:
     refused = too_large | (present_last_week < MIN_PRESENT_HOURS)
     kept[refused] = 0
     screened.load[rows] = kept
-    screened.lowest[rows] = np.fmin.reduce(kept, axis=1)
+    screened.signed_rows += rows[(kept < 0).any(axis=1)].tolist()
+    screened.has_gaps = bool(missing.any())
 
     for at in np.flatnonzero(refused).tolist():
         screened.refused[int(rows[at])] = BadInput(
@@ -91,17 +102,16 @@ def _look_closer(screened: Screened, rows: NDArray[np.intp]) -> None:
             f"The reading {load[at, hour]:g}, {hours - hour} h before the forecast, is far outside "
             "all the others. The model treats it as missing.",
         )
-    stuck_hours = _longest_run(load[:, -WEEK - DAY :])
-    for at in np.flatnonzero(stuck_hours >= STUCK_HOURS).tolist():
-        note(
-            at,
-            f"The reading stayed the same for {stuck_hours[at]} hours in a row, and is used as it is. "
-            "If the meter was stuck, mark those hours as missing.",
-        )
 
 
-def _longest_run(load: Floats) -> NDArray[np.intp]:
+def _note_stuck(screened: Screened, rows: NDArray[np.intp]) -> None:
+    load = screened.load[rows, -WEEK - DAY :]
     hour = np.arange(1, load.shape[1])
     run_began = np.maximum.accumulate(np.where(load[:, 1:] == load[:, :-1], 0, hour), axis=1)
-    longest: NDArray[np.intp] = (hour - run_began).max(axis=1) + 1
-    return longest
+    longest = (hour - run_began).max(axis=1, initial=0) + 1
+    for row, hours in zip(rows.tolist(), longest.tolist(), strict=True):
+        if hours >= STUCK_HOURS:
+            screened.notes[row] = [
+                f"The reading stayed the same for {hours} hours in a row, and is used as it is. "
+                "If the meter was stuck, mark those hours as missing."
+            ]

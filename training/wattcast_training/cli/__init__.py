@@ -9,7 +9,7 @@ TRAIN_EXTRA = ("onnx", "safetensors", "torch", "tqdm")
 
 commands = CommandGroup(
     "wattcast_training.cli",
-    ["fit", "compare", "export"],
+    ["fit", "compare", "tune", "export"],
     help="Train, compare and export forecasting networks.",
 )
 

@@ -23,7 +23,7 @@ from wattcast_training.cli.options import (
 from wattcast_training.data.corpus import read_corpus
 from wattcast_training.data.series import site_series
 from wattcast_training.data.split import split_by_source, split_in_time
-from wattcast_training.export.folder import refuse_to_overwrite, write_folder
+from wattcast_training.export.folder import borrow_weights, refuse_to_overwrite, write_folder
 from wattcast_training.fitting import fit as fitting
 from wattcast_training.fitting.checkpoint import Checkpoint
 from wattcast_training.fitting.recipe import default_recipe
@@ -41,6 +41,9 @@ from wattcast_training.fitting.recipe import default_recipe
 @dropout_option
 @click.option("--steps", type=click.IntRange(1), help="Batches to train on. The default suits the data.")
 @click.option("--hold-out", metavar="SOURCE", multiple=True, help="Validate on this source of a corpus.")
+@click.option(
+    "--start-from", metavar="MODEL", help="Begin with the weights that fit, from gru, lstm or a model folder."
+)
 @country_option
 @seed_option
 @device_option
@@ -54,6 +57,7 @@ def fit(
     dropout: float,
     steps: int | None,
     hold_out: tuple[str, ...],
+    start_from: str | None,
     country: str | None,
     seed: int,
     device: DeviceChoice,
@@ -65,15 +69,18 @@ def fit(
     architecture = architecture or ("classic" if cell == "rnn" else "daily")
     spec = NetworkSpec(architecture=architecture, cell=cell, size=size, layers=layers, dropout=dropout)
     network = fitting.new_network(spec, seed)
+    if start_from:
+        borrow_weights(network, start_from)
     chosen_device = fitting.choose_device(device)
     refuse_to_overwrite(out)
     on_corpus = source.paths[0].is_dir()
     data = _corpus(source.paths, hold_out) if on_corpus else _one_meter(source, country, hold_out)
     recipe = default_recipe(spec, on_corpus, steps, seed)
-    checkpoint = Checkpoint.beside(out, fitting.fingerprint(spec, recipe, data))
+    checkpoint = Checkpoint.beside(out, fitting.fingerprint(network, recipe, data))
 
     fitted = fitting.fit(network, recipe, data, chosen_device, checkpoint)
-    write_folder(out, fitted.network, fitted.training, fitted.scores)
+    started_from = {"started_from": Path(start_from).name} if start_from else {}
+    write_folder(out, fitted.network, fitted.training | started_from, fitted.scores)
     checkpoint.remove()
     click.echo(f"Wrote {out}: {architecture} {cell}, {network.parameter_count:,} parameters.")
     click.echo(f"Validated on {data.how_validated}. Its error is this share of persistence's:")

@@ -34,3 +34,7 @@ def read_site(source: MeterSource, country: str | None) -> Site:
     for note in notes:
         click.echo(note, err=True)
     return site
+
+
+def read_sites(source: MeterSource, country: str | None) -> dict[str, Site]:
+    return {"site": read_site(source, country)}

@@ -47,6 +47,6 @@ def _examples(pool: WindowPool) -> tuple[Floats, Floats]:
 
 
 def _standardised(load: Floats) -> tuple[Floats, Floats, Floats]:
-    days, _, level, spread = standardise(torch.tensor(load[:, -WEEK:], dtype=torch.float64))
-    inputs = np.pad(days.flatten(1).numpy(), ((0, 0), (0, 1)), constant_values=1)
-    return inputs, level[:, 0].numpy(), spread[:, 0].numpy()
+    history = standardise(torch.tensor(load[:, -WEEK:], dtype=torch.float64))
+    inputs = np.pad(history.days.flatten(1).numpy(), ((0, 0), (0, 1)), constant_values=1)
+    return inputs, history.level.flatten(1).numpy(), history.spread.flatten(1).numpy()

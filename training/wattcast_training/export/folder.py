@@ -10,6 +10,7 @@ from typing import Any
 import safetensors.torch
 
 from wattcast.errors import BadInput
+from wattcast.runtime.catalog import BUNDLED, bundled_folder
 from wattcast.runtime.manifest import (
     GRAPH_FILES,
     MANIFEST,
@@ -62,6 +63,27 @@ def open_network(folder: Path) -> tuple[Network, Manifest]:
     network = build_network(manifest.network)
     network.load_state_dict(safetensors.torch.load(read_checked(folder, manifest, WEIGHTS)))
     return network.eval(), manifest
+
+
+def find_folder(model: str) -> Path:
+    """A bundled model's folder by its name, or else the folder at that path."""
+    return bundled_folder(model) if model in BUNDLED else Path(model)
+
+
+def borrow_weights(network: Network, model: str) -> None:
+    """Copy every tensor of `model` that has the same name and shape in `network`."""
+    lender = open_network(find_folder(model))[0]
+    if lender.spec.architecture != network.spec.architecture:
+        raise BadInput(
+            "start_from", f"Model {model} is {lender.spec.architecture}. Give that as --architecture."
+        )
+    own = network.state_dict()
+    fitting = {
+        name: tensor
+        for name, tensor in lender.state_dict().items()
+        if name in own and tensor.shape == own[name].shape
+    }
+    network.load_state_dict(fitting, strict=False)
 
 
 def refuse_to_overwrite(folder: Path) -> None:

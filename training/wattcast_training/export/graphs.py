@@ -102,7 +102,21 @@ def _traced_onnx(path: _Path, example: tuple[Tensor, ...]) -> onnx.ModelProto:
         opset_version=OPSET,
         dynamo=False,  # the newer exporter drops tiny constants and can freeze the number of days
     )
-    return onnx.load_from_string(buffer.getvalue())
+    model = onnx.load_from_string(buffer.getvalue())
+    _drop_first_states(model.graph)
+    return model
+
+
+def _drop_first_states(graph: onnx.GraphProto) -> None:
+    """They are zeros, which is ONNX's default, and each node that builds them costs a request time."""
+    needed = {output.name for output in graph.output}
+    for at, node in reversed(list(enumerate(graph.node))):
+        if node.op_type in ("GRU", "LSTM", "RNN"):
+            del node.input[4:]
+        if needed.intersection(node.output):
+            needed.update(node.input)
+        else:
+            del graph.node[at]
 
 
 def _branch(graph: onnx.GraphProto, prefix: str, weights: dict[bytes, TensorProto]) -> onnx.GraphProto:

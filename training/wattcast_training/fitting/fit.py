@@ -71,8 +71,10 @@ def new_network(spec: NetworkSpec, seed: int) -> Network:
     return build_network(spec)
 
 
-def fingerprint(spec: NetworkSpec, recipe: Recipe, data: TrainingData) -> str:
-    digest = hashlib.sha256(repr((spec, recipe, data.how_validated)).encode())
+def fingerprint(network: Network, recipe: Recipe, data: TrainingData) -> str:
+    digest = hashlib.sha256(repr((network.spec, recipe, data.how_validated)).encode())
+    for weights in network.state_dict().values():
+        digest.update(weights.numpy().tobytes())
     for series in data.training + data.validation:
         digest.update(series.load.tobytes() + series.covariates.tobytes())
     return digest.hexdigest()

@@ -1,9 +1,12 @@
 """What the architectures share."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from wattcast.runtime.manifest import NetworkSpec
+from wattcast.runtime.tensors import DAY
 
 
 class Network(nn.Module):
@@ -50,15 +53,29 @@ def fill_unknown(values: Tensor) -> tuple[Tensor, Tensor]:
     return torch.where(known, values, 0.0), known.float()
 
 
-def week_mean(days: Tensor, seen: Tensor) -> Tensor:
-    return days[:, -7:].sum((1, 2), keepdim=True) / seen[:, -7:].sum((1, 2), keepdim=True)
+def total(values: Tensor) -> Tensor:
+    return values.sum((2, 3), keepdim=True)
 
 
-def standardise(load: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """(batch, hours) -> standardised days (batch, days, 24), 0 in gaps; where seen; the level; the spread."""
-    days, seen = fill_unknown(load.reshape(load.size(0), -1, 24))
-    level = week_mean(days, seen)
+def absolute_total(values: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(values, 1, (2, 3), keepdim=True)  # one ONNX node, not two
+
+
+class Standardised(NamedTuple):
+    days: Tensor  # (batch, 1, days, 24), 0 in gaps
+    seen: Tensor  # 1 where there was a reading
+    seen_last_week: Tensor  # (batch, 1, 1, 24): how often each hour had one
+    level: Tensor  # (batch, 1, 1, 1): last week's mean
+    spread: Tensor  # the mean distance from it
+    divisor: Tensor  # the spread, kept above zero
+
+
+def standardise(load: Tensor) -> Standardised:
+    days, seen = fill_unknown(load.reshape(load.size(0), 1, -1, DAY))
+    seen_last_week = seen[:, :, -7:].sum(2, keepdim=True)
+    level = total(days[:, :, -7:]) / total(seen_last_week)
     centred = (days - level) * seen
     # Absolute deviations, since squares overflow float32 and give one spike too much weight.
-    spread = centred.abs().sum((1, 2), keepdim=True) / seen.sum((1, 2), keepdim=True)
-    return centred / spread.clamp(min=1e-30), seen, level, spread
+    spread = absolute_total(centred) / total(seen)
+    divisor = spread.clamp(min=1e-30)
+    return Standardised(centred / divisor, seen, seen_last_week, level, spread, divisor)

@@ -22,8 +22,8 @@ class ClassicNetwork(Network):
         self.register_buffer("offsets", torch.zeros(MEAN + 1, DAY))
 
     def forecast(self, load: Tensor, covariates: Tensor | None, lead_days: Tensor) -> Tensor:
-        days, _, level, spread = standardise(load[:, -WEEK:])
-        week = days.flatten(1)
+        history = standardise(load[:, -WEEK:])
+        week = history.days.flatten(1)
         if covariates is None:
             second = week * 0
         else:
@@ -32,7 +32,7 @@ class ClassicNetwork(Network):
             hour = (values[:, HOUR] - 11.5) / 7 * known[:, HOUR]
             second = hour + self.reads_temperature * (warmth - hour)
         median = self.head(self.recurrent(torch.stack([week, second], dim=2))[:, -1])
-        forecast: Tensor = (median.unsqueeze(1) + self.offsets) * spread + level
+        forecast: Tensor = (median.unsqueeze(1) + self.offsets) * history.spread[:, 0] + history.level[:, 0]
         return forecast
 
     @torch.no_grad()
@@ -40,7 +40,7 @@ class ClassicNetwork(Network):
         """Place the quantiles and the mean by the errors on these windows, for each hour ahead."""
         self.offsets.zero_()
         median = self.forecast(load, covariates, torch.zeros(1))[:, MEDIAN]
-        errors = (actual - median) / standardise(load[:, -WEEK:])[3][:, 0]
+        errors = (actual - median) / standardise(load[:, -WEEK:]).spread.flatten(1)
         errors = errors.where(errors.isfinite(), torch.nan)
         quantiles = errors.nanquantile(torch.tensor(LEVELS, device=errors.device), dim=0).nan_to_num()
         # The median stays the network's own, so the quantiles on each side must not pass it.

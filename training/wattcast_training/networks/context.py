@@ -19,7 +19,7 @@ CHANGES, FIT = 5, 2
 
 
 class Context(NamedTuple):
-    weather_effect: Tensor  # (batch, days, 24): the part of each anomaly that the weather explains
+    weather_effect: Tensor  # (batch, 1, days, 24): the part of each anomaly that the weather explains
     weather_effect_ahead: Tensor  # (batch, leads, 1, 24)
     likeness: Tensor  # (batch, leads, days, 24): how much each past hour is like the coming one, 0 to 1
     for_days: Tensor  # these three are added to the layers of those names
@@ -50,17 +50,14 @@ class ContextNetwork(nn.Module):
     def forward(
         self, covariates: Tensor, lead_days: Tensor, anomaly: Tensor, seen: Tensor, shape: Tensor
     ) -> Context:
-        batch, days = anomaly.size(0), anomaly.size(1)
+        batch, days = anomaly.size(0), anomaly.size(2)
         ahead = lead_days + days
         inputs, swing, day_off = self._describe_hours(covariates, days, shape)
         hidden = torch.relu(_each_hour(self.hour_in, inputs.flatten(2)))
         outputs = _each_hour(self.hour_out, hidden).reshape(batch, WEATHER + LIKENESS + SUMMARY, -1, DAY)
         weather, traits, summary = torch.split(outputs, [WEATHER, LIKENESS, SUMMARY], dim=1)
 
-        seen = seen.unsqueeze(1)
-        slopes, unexplained = self.regression(
-            weather[:, :, :days], anomaly.unsqueeze(1), seen, day_off[:, :, :days]
-        )
+        slopes, unexplained = self.regression(weather[:, :, :days], anomaly, seen, day_off[:, :, :days])
         effect = _from_last_week((slopes @ weather.flatten(2)).reshape(batch, 1, -1, DAY), days)
 
         traits = torch.cat([traits, BOOST * self.day_off_distance * day_off], dim=1)
@@ -77,11 +74,11 @@ class ContextNetwork(nn.Module):
         hidden_ahead = torch.relu(self.hour_in(inputs[:, :, ahead].permute(0, 2, 3, 1)))
         compared = torch.cat([coming, latest, changes[:, :, ahead - 7]], dim=1).permute(0, 2, 3, 1)
         return Context(
-            effect[:, 0, :days],
+            effect[:, :, :days],
             effect[:, :, ahead].transpose(1, 2),
             torch.exp(-distance.clamp(max=12)),
-            self.to_days(_by_day(torch.cat([summary, squashed], dim=1)[:, :, :days])),
-            self.to_trunk(_by_day(torch.cat([summary[:, :, ahead], coming, latest], dim=1))),
+            self.to_days(_by_day(torch.cat([summary, squashed], dim=1)[:, :, :days])).unsqueeze(1),
+            self.to_trunk(_by_day(torch.cat([summary[:, :, ahead], coming, latest], dim=1))).unsqueeze(2),
             self.to_head(torch.cat([hidden_ahead, compared], dim=-1)),
         )
 
@@ -106,7 +103,6 @@ class ContextNetwork(nn.Module):
             torch.sin(hour[:, :, last_day] * (math.pi / 12) + self.phases)
             * present[:, HOUR : HOUR + 1, last_day]
         )
-        shape = shape.unsqueeze(1)
         every_day = torch.cat([clock, shape, shape * 0 + 1], dim=1).repeat(1, 1, known.size(2), 1)
         week = (weekday - self.weekday_steps).clamp(0, 1)
         return torch.cat([felt, swing, flags, known, week, every_day], dim=1), swing, flags[:, :1]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from wattcast.runtime.manifest import NetworkSpec
 from wattcast.runtime.tensors import DAY, LEVELS, MAX_HORIZON_HOURS, MEAN, MEDIAN, WEEK
-from wattcast_training.networks.base import Network, Recurrent, standardise
+from wattcast_training.networks.base import Network, Recurrent, absolute_total, standardise
 from wattcast_training.networks.context import ContextNetwork
 from wattcast_training.networks.weather import BOOST, MAX_DAYS
 
@@ -52,85 +52,81 @@ class DailyNetwork(Network):
         self.register_buffer("ladder", _ladder(), persistent=False)
 
     def forecast(self, load: Tensor, covariates: Tensor | None, lead_days: Tensor) -> Tensor:
-        days, seen, level, spread = standardise(load)  # (batch, days, 24)
-        batch, leads = load.size(0), lead_days.size(0)
-        profile = days[:, -7:].sum(1, keepdim=True) / seen[:, -7:].sum(1, keepdim=True).clamp(min=1)
+        # Tensors are (batch, leads or 1, rows, columns) throughout: even a reshape costs a request time.
+        days, seen, seen_last_week, level, spread, divisor = standardise(load)  # (batch, 1, days, 24)
+        profile = days[:, :, -7:].sum(2, keepdim=True) / seen_last_week.clamp(min=1)
         anomaly = (days - profile) * seen
-        distance = anomaly.abs()
-        scale = (
-            0.75 * distance[:, -7:].mean((1, 2), keepdim=True)
-            + 0.25 * distance.mean((1, 2), keepdim=True)
-            + 0.01
-        )
+        last_week = absolute_total(anomaly[:, :, -7:]) * (0.75 / WEEK)
+        scale = last_week + 0.25 * anomaly.abs().mean((2, 3), keepdim=True) + 0.01
         anomaly = anomaly / scale
         shape = _squash(profile)
-        above_zero = level / spread.clamp(min=1e-30)
+        above_zero = level / divisor
 
-        context = None
-        weight = seen.unsqueeze(1)
+        context, weight = None, seen
         if covariates is not None:
             context = self.context(covariates, lead_days, anomaly, seen, shape)
             anomaly = (anomaly - context.weather_effect) * seen
-            weight = weight * context.likeness
+            weight = seen * context.likeness
 
-        squashed = _squash(anomaly)
-        steps = self.day_in(torch.cat([_squash(days), squashed, 1 - seen], dim=-1))
+        squashed = _squash(torch.cat([days, anomaly], dim=3))
+        steps = self.day_in(torch.cat([squashed, 1 - seen], dim=3))
         steps = torch.relu(steps + context.for_days if context else steps)
-        states = self.recurrent(steps)
-        week = squashed[:, -7:].reshape(batch, 1, WEEK)
-        summary = torch.cat(
-            [states[:, -1:], week, shape, scale.log() + 1, torch.tanh(above_zero / 6)], dim=-1
-        )
-        trunk = self.trunk_in(summary) + self.lead_bias[lead_days]  # (batch, leads, trunk)
-        trunk = torch.relu(trunk + context.for_trunk if context else trunk)
-        trunk = trunk + torch.relu(self.trunk_middle(trunk))
-        queries, hourly, overall = self.trunk_out(trunk).split(
-            [HEADS * KEY_SIZE, HOURLY * DAY, HEAD_SIZE], dim=-1
-        )
+        states = self.recurrent(steps[:, 0]).unsqueeze(1)
+        week = squashed[:, :, -7:, DAY:].reshape(-1, 1, 1, WEEK)
+        size = [scale.log() + 1, torch.tanh(above_zero / 6)]
+        trunk = self.trunk_in(torch.cat([states[:, :, -1:], week, shape, *size], dim=3))
+        trunk = trunk + self.lead_bias.unsqueeze(1)[lead_days]  # (batch, leads, 1, trunk)
+        queries, hourly, overall = self._plan(trunk + context.for_trunk if context else trunk)
 
-        keys = self.keys(torch.cat([states, steps], dim=-1))
+        keys = self.keys(torch.cat([states, steps], dim=3))
+        readings = anomaly[:, :, -7:]
+        blurred = (profile @ self.blur).reshape(-1, 1, 2, DAY) / scale
+        recent = torch.cat([readings.topk(7, dim=2, largest=False)[0], readings, blurred], dim=2)
+        each_lead = (1, lead_days.size(0), 1, 1)
         averages = self._similar_days(queries, keys, anomaly, weight, lead_days)
-        readings = anomaly[:, -7:]
-        blurred = (profile @ self.blur).reshape(batch, 2, DAY) / scale
-        recent = torch.cat([readings.sort(dim=1)[0], readings, blurred], dim=1)
-        candidates = torch.cat([averages, recent.unsqueeze(1).repeat(1, leads, 1, 1)], dim=2)
+        candidates = torch.cat([*averages, recent.repeat(each_lead)], dim=2)
         if context:
             candidates = candidates + context.weather_effect_ahead
         candidates = candidates.transpose(2, 3)  # (batch, leads, 24, candidates)
 
         room_below = torch.tanh((profile + above_zero) / scale / 4)
-        about_hour = torch.stack([shape, room_below], dim=-1).repeat(1, leads, 1, 1)
-        features = torch.cat(
-            [_squash(candidates), hourly.reshape(batch, -1, DAY, HOURLY), about_hour], dim=-1
-        )
-        hidden = self.head_in(features) + overall.unsqueeze(2) + self.hour_bias
-        hidden = torch.relu(hidden + context.for_head if context else hidden)
-        outputs = self._choose(hidden, candidates)  # (batch, leads, 24, levels and mean)
+        about_hour = torch.cat([shape, room_below], dim=2).transpose(2, 3).repeat(each_lead)
+        hidden = self.head_in(torch.cat([_squash(candidates), hourly, about_hour], dim=3)) + overall
+        hidden = hidden + self.hour_bias
+        outputs = self._choose(hidden + context.for_head if context else hidden, candidates)
+        outputs = (outputs.permute(0, 3, 1, 2) * scale + profile) * spread + level
+        return outputs.reshape(-1, MEAN + 1, lead_days.size(0) * DAY)
 
-        outputs = outputs.permute(0, 3, 1, 2) * (scale * spread).unsqueeze(1)
-        return (outputs + (profile * spread + level).unsqueeze(1)).flatten(2)
+    def _plan(self, trunk: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each day ahead: what to look for among past days, and what to tell each hour and all hours."""
+        trunk = torch.relu(trunk)
+        trunk = trunk + torch.relu(self.trunk_middle(trunk))
+        queries, hourly, overall = self.trunk_out(trunk).split(
+            [HEADS * KEY_SIZE, HOURLY * DAY, HEAD_SIZE], dim=3
+        )
+        batch = trunk.size(0)
+        return queries.reshape(batch, -1, HEADS, KEY_SIZE), hourly.reshape(batch, -1, DAY, HOURLY), overall
 
     def _similar_days(
         self, queries: Tensor, keys: Tensor, anomaly: Tensor, weight: Tensor, lead_days: Tensor
-    ) -> Tensor:
-        """(batch, leads, 2 * heads, 24): averages of past days, as they were and as if they began today."""
-        batch, days = anomaly.size(0), anomaly.size(1)
-        logits = queries.reshape(batch, -1, HEADS, KEY_SIZE) @ keys.transpose(1, 2).unsqueeze(1)
-        attention = torch.softmax(logits + (BOOST * self.age_bias)[lead_days][:, :, -days:], dim=-1)
-        eves = nn.functional.pad(anomaly[:, :-1], (0, 0, 1, 0))
-        carried = (anomaly[:, -1:] - eves).unsqueeze(1) @ self.carry[lead_days]
+    ) -> tuple[Tensor, Tensor]:
+        """Two of (batch, leads, heads, 24): averages of past days, as they were and as if begun today."""
+        age_bias = (BOOST * self.age_bias)[lead_days][:, :, -anomaly.size(2) :]
+        attention = torch.softmax(queries @ keys.transpose(2, 3) + age_bias, dim=3)
+        eves = nn.functional.pad(anomaly, (0, 0, 1, -1))
+        carried = anomaly + (anomaly[:, :, -1:] - eves) @ self.carry[lead_days]
         attended = attention @ weight + 1e-6
-        plain = attention @ (anomaly.unsqueeze(1) * weight) / attended
-        return torch.cat([plain, plain + attention @ (carried * weight) / attended], dim=2)
+        return attention @ (anomaly * weight) / attended, attention @ (carried * weight) / attended
 
     def _choose(self, hidden: Tensor, candidates: Tensor) -> Tensor:
+        """(batch, leads, 24, levels and mean): a blend of the candidates, corrected, with its band."""
+        hidden = torch.relu(hidden)
         hidden = hidden + torch.relu(self.head_middle(hidden))
-        choice, steps, shifts = self.head_out(hidden).split([CANDIDATES, STEPS, 2], dim=-1)
+        choice, steps, shifts = self.head_out(hidden).split([CANDIDATES, STEPS, 2], dim=3)
         steps = steps.abs()
         # Corrections count in band widths, so that they stay small where the load is easy to foresee.
-        moves = torch.cat([steps, shifts * steps.mean(-1, keepdim=True)], dim=-1)
-        chosen: Tensor = (torch.softmax(choice, dim=-1) * candidates).sum(-1, keepdim=True)
-        return chosen + moves @ self.ladder
+        moves = torch.cat([steps, shifts * steps.mean(3, keepdim=True)], dim=3)
+        return (torch.softmax(choice, dim=3) * candidates).sum(3, keepdim=True) + moves @ self.ladder
 
 
 def _squash(values: Tensor) -> Tensor:

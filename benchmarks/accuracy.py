@@ -1,0 +1,204 @@
+"""What each input buys, how the error grows over a week, and what tuning gains, on a corpus of other sources.
+
+    python benchmarks/accuracy.py CORPUS [--model gru] [--tune SERIES]...
+
+Prints the Markdown tables of docs/model-card.md. Needs the `train` extra.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean, geometric_mean
+
+import click
+import numpy as np
+import torch
+
+from wattcast.forecasting.backtest import (
+    BASELINES,
+    PERSISTENCE,
+    Moments,
+    choose_origins,
+    model_forecaster,
+    replay,
+)
+from wattcast.forecasting.calendar import SECONDS_PER_HOUR
+from wattcast.forecasting.history import choose_calendar
+from wattcast.forecasting.scores import Errors, Score
+from wattcast.forecasting.site import Site
+from wattcast.forecasting.window import Anchor
+from wattcast.runtime.catalog import Catalog
+from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS, WEEK, Floats
+from wattcast_training.data.corpus import read_sites
+from wattcast_training.export.folder import find_folder, open_network
+from wattcast_training.tuning import TUNING, tune_network
+
+FORECASTS_A_SERIES = 300
+YEAR_HOURS = 365 * DAY
+
+
+@dataclass(frozen=True)
+class Inputs:
+    hours: int = WEEK
+    start: bool = False
+    country: bool = False
+    temperature: bool = False
+    forecast_error_c: float = 0
+    missing_share: float = 0
+    missing_last: int = 0
+
+
+FULL = Inputs(MAX_HISTORY_HOURS, start=True, country=True, temperature=True)
+VARIANTS = {
+    "168 readings": Inputs(),
+    "168, `start`": Inputs(start=True),
+    "168, `start`, `country`": Inputs(start=True, country=True),
+    "168, `temperature`": Inputs(temperature=True),
+    **{f"{hours} readings": Inputs(hours) for hours in (180, 250, 336, 421, 504, 672)},
+    "672, `start`": replace(FULL, country=False, temperature=False),
+    "672, `start`, `country`": replace(FULL, temperature=False),
+    "672, `start`, `country`, `temperature`": FULL,
+    "the same, weather forecast 2 °C too warm": replace(FULL, forecast_error_c=2),
+    "the same, 2 °C too cold": replace(FULL, forecast_error_c=-2),
+    "168, a tenth missing": Inputs(missing_share=0.1),
+    "168, the last six missing": Inputs(missing_last=6),
+    "every input, a tenth missing": replace(FULL, missing_share=0.1),
+    "every input, the last six missing": replace(FULL, missing_last=6),
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: str
+    moments: Moments
+    actual: Floats
+
+    def errors(self, name: str, inputs: Inputs) -> Errors:
+        return Errors.of(BASELINES[name](limited(self.moments, inputs)), self.actual)
+
+
+def sample(source: str, site: Site, hours: int) -> Sample:
+    origins = choose_origins(site.load, hours, MAX_HISTORY_HOURS)
+    # Enough must be left of the last week when a tenth is hidden.
+    origins = np.array(
+        [origin for origin in origins if np.isfinite(site.load[origin - WEEK : origin]).sum() > 120]
+    )
+    origins = np.sort(np.random.default_rng(0).permutation(origins)[:FORECASTS_A_SERIES])
+    calendar = choose_calendar(site.start, site.zone, site.country, notes=[])
+    ((moments, actual),) = replay(site, calendar, origins, hours, observed_temperature=True)
+    assert moments.temperature_c is not None
+    return Sample(
+        source,
+        moments if np.isfinite(moments.temperature_c).any() else replace(moments, temperature_c=None),
+        actual,
+    )
+
+
+def limited(moments: Moments, inputs: Inputs) -> Moments:
+    skipped = MAX_HISTORY_HOURS - inputs.hours
+    load = moments.load[:, skipped:].copy()
+    load[np.random.default_rng(0).random(load.shape) < inputs.missing_share] = np.nan
+    load[:, inputs.hours - inputs.missing_last :] = np.nan
+    anchors = temperature_c = None
+    if inputs.start:
+        anchors = [
+            Anchor(
+                calendar if inputs.country else replace(calendar, country=None),
+                second + skipped * SECONDS_PER_HOUR,
+            )
+            for calendar, second in moments.anchors or ()
+        ]
+    if inputs.temperature and moments.temperature_c is not None:
+        temperature_c = moments.temperature_c[:, skipped:].copy()
+        temperature_c[:, inputs.hours :] += inputs.forecast_error_c
+    return Moments(load, moments.hours, anchors, temperature_c)
+
+
+def over_sources(samples: list[Sample], values: list[float], mean: Callable[[list[float]], float]) -> float:
+    by_source = defaultdict(list)
+    for each, value in zip(samples, values, strict=True):
+        by_source[each.source].append(value)
+    return mean([mean(values) for values in by_source.values()])
+
+
+def ratio(samples: list[Sample], scores: list[Score]) -> str:
+    return f"{over_sources(samples, [1 - (score.gain or 0) for score in scores], geometric_mean):.3f}"
+
+
+def coverage(samples: list[Sample], scores: list[Score]) -> str:
+    return f"{over_sources(samples, [score.coverage_80 or 0 for score in scores], fmean):.3f}"
+
+
+def scored(ours: list[Errors], naive: list[Errors], hours: slice = slice(None)) -> list[Score]:
+    return [score for one, other in zip(ours, naive, strict=True) if (score := one.score(other, hours))]
+
+
+def print_table(*rows: list[str]) -> None:
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n")
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, path_type=Path))
+@click.option("--model", default="gru")
+@click.option("--models", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--tune", "tuned", multiple=True, metavar="SERIES", help="Measure tuning on these series instead."
+)
+def main(corpus: Path, model: str, models: Path | None, tuned: tuple[str, ...]) -> None:
+    sites = read_sites(corpus)
+    if tuned:
+        print_tuning(
+            [(about, site) for about, site in sites if about["series"] in tuned],
+            str(models / model) if models else model,
+        )
+        return
+    forecaster = model_forecaster(Catalog(models)[model])
+
+    def errors(samples: list[Sample], inputs: Inputs) -> list[Errors]:
+        return [Errors.of(forecaster(limited(each.moments, inputs)), each.actual) for each in samples]
+
+    samples = [sample(about["source"], site, DAY) for about, site in sites]
+    naive = [each.errors(PERSISTENCE, FULL) for each in samples]
+    warm = [at for at, each in enumerate(samples) if each.moments.temperature_c is not None]
+    rows = [["Inputs", "MAE ÷ persistence", "on series with a temperature", "80% band held"]]
+    for name, inputs in VARIANTS.items():
+        scores = scored(errors(samples, inputs), naive)
+        on_warm = ratio([samples[at] for at in warm], [scores[at] for at in warm])
+        rows.append([name, ratio(samples, scores), on_warm, coverage(samples, scores)])
+    print_table(*rows)
+
+    samples = [sample(about["source"], site, WEEK) for about, site in sites]
+    days = [slice(first, first + DAY) for first in range(0, WEEK, DAY)]
+    rows = [["Day ahead", *map(str, range(1, len(days) + 1))]]
+    for name, inputs in (("168 readings", Inputs()), ("every input", FULL)):
+        ours = errors(samples, inputs)
+        for baseline in (PERSISTENCE, "last week"):
+            naive = [each.errors(baseline, inputs) for each in samples]
+            rows.append(
+                [f"{name}: MAE ÷ {baseline}", *(ratio(samples, scored(ours, naive, day)) for day in days)]
+            )
+        rows.append(
+            [f"{name}: 80% band held", *(coverage(samples, scored(ours, naive, day)) for day in days)]
+        )
+    print_table(*rows)
+
+
+def print_tuning(sites: list[tuple[dict[str, str], Site]], model: str) -> None:
+    base = open_network(find_folder(model))[0]
+    rows = [["Series", "Kind", "Days", "MAE ÷ persistence, before", "after", "Gain", "Seconds"]]
+    for about, site in sites:
+        # A year to learn from, and the weeks after it to test on.
+        site = replace(site, load=site.load[: YEAR_HOURS + 8 * WEEK])
+        began = time.perf_counter()
+        tuning = tune_network(base, {"site": site}, TUNING, torch.device("cpu"))
+        ratios = (f"{mae / tuning.persistence_mae:.3f}" for mae in (tuning.mae_before, tuning.mae_after))
+        name, seconds = f"{about['source']} {about['series']}", f"{time.perf_counter() - began:.0f}"
+        rows.append([name, about["kind"], str(len(site.load) // DAY), *ratios, f"{tuning.gain:.1%}", seconds])
+    print_table(*rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Requests generated from the OpenAPI document, valid and not, must get answers that it describes."""
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.specs.openapi import checks
+
+CHECKS = [
+    schemathesis.checks.not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
+
+
+@pytest.fixture(scope="module")
+def document(server):
+    return schemathesis.openapi.from_url(str(server.base_url.join("/openapi.json")))
+
+
+@pytest.mark.parametrize("mode", list(GenerationMode), ids=str)
+@pytest.mark.parametrize("path", ["/forecast", "/forecast/batch", "/forecast/file", "/backtest/file"])
+@settings(max_examples=10, suppress_health_check=list(HealthCheck))
+@given(data=st.data())
+def test_every_answer_is_as_documented(document, path, mode, data):
+    data.draw(document[path]["POST"].as_strategy(generation_mode=mode)).call_and_validate(checks=CHECKS)
+
+
+@pytest.mark.parametrize("path", ["/forecast/file", "/backtest/file"])
+def test_answers_to_a_real_file_are_as_documented(document, home_csv, path):
+    case = document[path]["POST"].Case(body=home_csv.read_bytes(), media_type="application/octet-stream")
+    assert case.call_and_validate(checks=CHECKS).status_code == 200

@@ -1,0 +1,79 @@
+"""Adapt a trained network to one site or one fleet, and find out on later readings whether that helped."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import torch
+
+from wattcast.errors import BadInput
+from wattcast.forecasting.backtest import PERSISTENCE, backtest_site
+from wattcast.forecasting.site import Site
+from wattcast.runtime.tensors import DAY, WEEK
+from wattcast_training.data.series import site_series
+from wattcast_training.data.split import split_in_time
+from wattcast_training.export.in_memory import network_forecaster
+from wattcast_training.fitting.fit import Fitted, TrainingData, fit
+from wattcast_training.fitting.recipe import Recipe
+from wattcast_training.networks import Network
+
+TUNING = Recipe(steps=1200, batch_size=64, learning_rate=5e-4, weight_decay=0)
+MIN_HOURS = 6 * WEEK
+MOST_TEST_HOURS = 8 * WEEK
+MOST_VALIDATION_HOURS = 3 * WEEK
+MOST_TESTED_METERS = 40
+
+
+@dataclass(frozen=True)
+class Tuning:
+    fitted: Fitted
+    test_days: int
+    meters_tested: int
+    persistence_mae: float  # each is averaged over the meters tested
+    mae_before: float
+    mae_after: float
+
+    @property
+    def gain(self) -> float:
+        return 1 - self.mae_after / self.mae_before if self.mae_before else 0.0
+
+
+def tune_network(base: Network, sites: Mapping[str, Site], recipe: Recipe, device: torch.device) -> Tuning:
+    longest = max(len(site.load) for site in sites.values())
+    if longest < MIN_HOURS:
+        raise BadInput(
+            "data", f"Got {longest // DAY} days of readings; tuning needs {MIN_HOURS // DAY}. A year is best."
+        )
+    test_hours = min(longest // 5, MOST_TEST_HOURS)
+    # Meters share their weather, so the test begins at one moment for all of them.
+    latest = max((site.end.timestamp() for site in sites.values() if site.end), default=0)
+    boundaries = {
+        name: max(
+            len(site.load) - test_hours + (int(latest - site.end.timestamp()) // 3600 if site.end else 0), 0
+        )
+        for name, site in sites.items()
+    }
+    earlier = [
+        site_series(name, replace(site, load=site.load[: boundaries[name]]))
+        for name, site in sites.items()
+        if boundaries[name] > WEEK
+    ]
+    data = TrainingData(*split_in_time(earlier, MOST_VALIDATION_HOURS), "the weeks before the test")
+    fitted = fit(deepcopy(base), recipe, data, device, label="Tuning")
+
+    forecasters = {
+        "before": network_forecaster(base, "before"),
+        "after": network_forecaster(fitted.network, "after"),
+    }
+    scores = []
+    for name in list(sites)[:: -(-len(sites) // MOST_TESTED_METERS)]:
+        with suppress(BadInput):  # a meter with no readings in the test period
+            scores.append(backtest_site(sites[name], forecasters, DAY, True, boundaries[name]).scores)
+    if not scores:
+        raise BadInput(
+            "data", f"The last {test_hours // DAY} days have too few readings to test on. Cut them off."
+        )
+    maes = (fmean(each[name].mae for each in scores) for name in (PERSISTENCE, "before", "after"))
+    return Tuning(fitted, test_hours // DAY, len(scores), *maes)
