@@ -2,7 +2,7 @@
 
     python benchmarks/timings.py
 
-Prints the Markdown tables of docs/performance.md. Needs the `train` and `dev` extras, wrk, and a quiet machine.
+Prints the tables of docs/performance.md. Needs the `train` and `dev` extras, wrk, and a quiet machine.
 """
 
 import json
