@@ -1,6 +1,5 @@
 import io
 import json
-import zipfile
 from datetime import UTC, time, timedelta
 
 import numpy as np
@@ -8,7 +7,6 @@ import polars as pl
 import pytest
 
 from wattcast.meters import limits
-from wattcast.meters.formats import workbook as workbooks
 
 from .files import (
     HOUR,
@@ -127,20 +125,13 @@ def test_workbook_sheets_tell_import_from_export():
 
 
 def test_workbook_that_unpacks_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     assert "unpacks" in refusal(workbook(Data=ROWS)).message
 
 
 def test_workbook_with_a_cell_in_the_far_corner_is_refused():
     rows = [*ROWS, *[[]] * 200_000, [None] * 1500 + ["x"]]
     assert "stray" in refusal(workbook(Data=rows)).message
-
-
-def test_other_archives_are_refused():
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr("export.csv", plain())
-    assert "Unpack" in refusal(content.getvalue()).message
 
 
 def nem12_channel(suffix, *records, meter="NMI0000001", unit="Wh"):
@@ -230,3 +221,18 @@ def test_unreadable_file_is_refused_with_its_name_and_the_cause(content, cause):
     assert error.field == "file"
     assert error.message.startswith("export: ")
     assert cause in error.message
+
+
+def test_green_button_block_can_name_its_own_unit():
+    readings = "".join(
+        f"<IntervalReading><timePeriod><start>{moment.timestamp():.0f}</start></timePeriod>"
+        f"<value>{value}</value></IntervalReading>"
+        for moment, value in zip(TIMES, HOURS, strict=True)
+    )
+    unit = "<interval><unitOfMeasure>kWH</unitOfMeasure></interval>"
+    assert_hours(read(f"<entry><IntervalBlock>{unit}{readings}</IntervalBlock></entry>"))
+
+
+def test_json_pairs_beside_their_series_labels():
+    pairs = [[moment.timestamp(), str(value)] for moment, value in zip(TIMES, HOURS, strict=True)]
+    assert_hours(read(json.dumps({"result": [{"metric": {"job": "home"}, "values": pairs}]})))

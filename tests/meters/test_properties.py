@@ -12,6 +12,7 @@ from wattcast.errors import BadInput
 from wattcast.meters import plain_csv
 
 from .files import assert_hours, missing, read, times, usage
+from .test_blocks_and_codes import LAYOUTS as HARDER_LAYOUTS
 from .test_layouts import LAYOUTS
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=120)
@@ -84,7 +85,7 @@ def test_plain_form_reads_back_to_the_same_hours(start, seed, count, header):
 
 
 @SEEDED
-@given(text=st.sampled_from(list(LAYOUTS.values())), seed=st.integers(0, 10**6))
+@given(text=st.sampled_from([*LAYOUTS.values(), *HARDER_LAYOUTS.values()]), seed=st.integers(0, 10**6))
 def test_damaged_file_gives_hours_or_a_refusal_that_we_wrote(text, seed):
     chance = random.Random(seed)
     content = bytearray(text.encode()[: chance.choice([60, 200, 10_000])])

@@ -13,7 +13,7 @@ from wattcast.meters.phrases import listed
 from wattcast.meters.readings.channels import Channel
 from wattcast.meters.tables.table import UNNAMED
 from wattcast.meters.types import Floats
-from wattcast.meters.words import fold, says, unit_in, without
+from wattcast.meters.words import Unit, fold, says, unit_in, without
 
 MOST_COMPARED = 6
 HoursOf = Callable[[list[Channel]], Hours]
@@ -50,8 +50,29 @@ def _named(channels: list[Channel], name: str) -> list[Channel]:
         lambda channel: channel.name == name.strip(),
         lambda channel: fold(name) in (fold(channel.name), fold(channel.column)),
         lambda channel: f" {fold(name)} " in f" {fold(channel.label)} ",
+        lambda channel: _less_accents(name) == _less_accents(channel.column) != "",
     )
     return next((found for test in tests if (found := list(filter(test, channels)))), [])
+
+
+def _less_accents(name: str) -> str:
+    """What is left of a name whichever code page it was read in."""
+    return name.encode("ascii", "ignore").decode().strip().lower()
+
+
+def in_kind_of(unit: Unit, channels: list[Channel]) -> list[Channel]:
+    """Where a file has both power and energy, --unit says which is meant."""
+
+    def is_power(channel: Channel) -> bool:
+        return own.is_power if (own := unit_in(channel.label)) else says(channel.label, "power")
+
+    best = max((rank(it.label) for it in channels), default=Rank.NOT_LOAD)
+    alike = [it for it in channels if is_power(it) == unit.is_power]
+    fits = any(
+        rank(it.label) == best or (rank(it.label) >= Rank.ENERGY and unit_in(it.label) == unit)
+        for it in alike
+    )
+    return alike if fits else channels
 
 
 def choose_load(channels: list[Channel], wanted: str | None, hours_of: HoursOf) -> list[Channel]:
@@ -98,12 +119,19 @@ def _settle(top: list[Channel], channels: list[Channel], hours_of: HoursOf) -> l
     )
     for prefers in preferences:
         top = list(filter(prefers, top)) or top
-    if len(top) == 1:
+    if len(top) == 1 or _are_tariffs(top):
         return top
-    if _are_tariffs(top):
-        return top
-    if len(top) <= MOST_COMPARED:
-        top = _narrowed_by_values(top, hours_of)
+    loads = _loads_of(top, hours_of)
+    if loads is not None:
+        # Columns of use that never cover the same hour, such as billed and not yet billed.
+        known = ~np.isnan(loads)
+        if (
+            rank(top[0].label) >= Rank.CONSUMPTION
+            and known.any(axis=1).all()
+            and known.sum(axis=0).max() == 1
+        ):
+            return top
+        top = _narrowed_by_values(top, loads)
     if len(top) == 1 or _are_tariffs(top):
         return top
     totals = [channel for channel in top if not says(channel.label, "tariff")]
@@ -132,12 +160,16 @@ def _are_tariffs(channels: list[Channel]) -> bool:
     return len(tariffs) == len(labels) and len(rests) == 1 and all(says(label, "tariff") for label in labels)
 
 
-def _narrowed_by_values(top: list[Channel], hours_of: HoursOf) -> list[Channel]:
-    """The total of the others, or the fullest of several that say the same; else all that say anything."""
+def _loads_of(top: list[Channel], hours_of: HoursOf) -> Floats | None:
+    """(channels, hours), or None where they cannot be compared."""
     try:
-        loads = side_by_side([hours_of([channel]) for channel in top])[1]  # (channels, hours)
+        return side_by_side([hours_of([it]) for it in top])[1] if len(top) <= MOST_COMPARED else None
     except BadInput:
-        return top
+        return None
+
+
+def _narrowed_by_values(top: list[Channel], loads: Floats) -> list[Channel]:
+    """The total of the others, or the fullest of several that say the same; else all that say anything."""
     telling = np.nansum(np.abs(loads), axis=1) > 0
     if telling.any():
         top, loads = list(compress(top, telling)), loads[telling]

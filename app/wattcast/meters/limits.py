@@ -9,6 +9,7 @@ MAX_CELLS = 100_000_000
 MAX_COLUMNS = 2_000  # a day of minutes on one row needs 1,440
 MAX_CHANNELS = 2_000  # columns of numbers times kinds of row, for one meter
 MAX_UNPACKED_BYTES = 500_000_000  # a full sheet of five columns unpacks to about half of this
+MAX_ARCHIVED_FILES = 1_000
 MAX_EMPTY_CELLS = 10_000_000  # in the rectangle around a sheet's cells
 MAX_JSON_DEPTH = 20
 EARLIEST_YEAR, LATEST_YEAR = 1900, 2200
@@ -21,6 +22,12 @@ def check_size(rows: int, columns: int) -> None:
             f"The table has {rows:,} rows and {columns:,} columns; the limits are {MAX_COLUMNS:,} columns "
             f"and {MAX_CELLS:,} cells. Export fewer columns or a shorter period.",
         )
+
+
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        limit = f"{MAX_UNPACKED_BYTES // 10**6} MB"
+        raise BadInput("file", f"The file unpacks to more than {limit}. Give the readings as plain CSV.")
 
 
 def check_span(first: int, last: int) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.choice import Rank
 from wattcast.meters.formats import load_table
+from wattcast.meters.formats.archive import unpack
 from wattcast.meters.hourly.hours import Hours, side_by_side
 from wattcast.meters.limits import check_span
 from wattcast.meters.phrases import counted, minute_of
@@ -17,7 +18,7 @@ from wattcast.meters.source import Load, Source
 from wattcast.meters.tables.day_rows import unfold_days
 from wattcast.meters.tables.table import Table, stack
 from wattcast.meters.tables.title import title_unit, title_zone
-from wattcast.meters.times.offsets import moment
+from wattcast.meters.times.offsets import moment, offsets_of
 from wattcast.meters.types import HOUR, Floats, MeterFile, MeterHours, ReadOptions
 from wattcast.zones import find_zone
 
@@ -51,7 +52,9 @@ def read_meter(
     start, end = (moment(time, zone or UTC) for time in (hours.first, hours.end))
     understood = replace(loads[-1].understood, hours=len(hours.values))
     if dated:
-        understood = replace(understood, zone=str(zone or UTC), span=(start, end))
+        inferred = any(source.zones.inferred for source in sources)
+        name = offsets_of(zone, hours.first, hours.end) if zone and inferred else str(zone or UTC)
+        understood = replace(understood, zone=name, span=(start, end))
     notes += _remarks(hours, (zone or UTC) if dated else None)
     return MeterHours(
         load=hours.values,
@@ -86,7 +89,11 @@ def _tables(
 ) -> list[tuple[list[str], Table]]:
     """One table for each layout, with the names of its files."""
     alike: dict[object, list[tuple[str, Table]]] = {}
+    unpacked: list[MeterFile] = []
     for file in files:
+        with _about([file.name]):
+            unpacked += unpack(file)
+    for file in unpacked:
         with _about([file.name]):
             table = unfold_days(load_table(file.content, notes), options.stamps)
             layout = (

@@ -6,7 +6,7 @@ from datetime import UTC, timedelta, tzinfo
 import numpy as np
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.choice import Rank, choose_load, rank
+from wattcast.meters.choice import Rank, choose_load, in_kind_of, rank
 from wattcast.meters.hourly.energy import Energy, Meaning, hourly_energy
 from wattcast.meters.hourly.hours import Hours
 from wattcast.meters.hourly.temperature import hourly_temperature, in_celsius, temperature_channel
@@ -18,7 +18,7 @@ from wattcast.meters.times.clock import Zones, find_zones
 from wattcast.meters.times.offsets import offset_at
 from wattcast.meters.times.timeline import find_timeline
 from wattcast.meters.types import HOUR, Floats, ReadOptions, Understood
-from wattcast.meters.words import Unit, fold, says
+from wattcast.meters.words import Unit, find_unit, fold, says
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Source:
         self.timeline = find_timeline(table, options, notes)
         self.zones = find_zones(table, self.timeline, zone, notes) if self.timeline else Zones(UTC, zone)
         self.meter = pick_meter(table, self.timeline, options.meter, notes)
-        self.channels = find_channels(table, self.timeline, self.meter)
+        self.channels = find_channels(table, self.timeline, self.meter, options.column)
         self.is_log = self.timeline is not None and says(self.timeline.label, "state log")
         self.edge = self.timeline.edge if self.timeline else None
         self.phase = self._phase()
@@ -46,9 +46,17 @@ class Source:
                 wanted = wanted or meter
             elif not any(meter in (cell or "") for row in self.table.title for cell in row):
                 raise BadInput("meter", f"The file names no meter {quoted(meter)}. Leave out --meter.")
-        chosen = choose_load(self.channels, wanted, lambda channels: self._energy(channels, [])[0].hours)
+        offered = self.channels
+        if wanted is None and self.options.unit:
+            offered = in_kind_of(find_unit(self.options.unit), offered)
+        chosen = choose_load(offered, wanted, lambda channels: self._energy(channels, [])[0].hours)
         energy, unit = self._energy(chosen, self.notes)
         found = rank(chosen[0].label)
+        hours = energy.hours
+        never_positive = (hours.values < 0).sum() >= 24 and not (hours.values > 0).any()
+        if never_positive and unit and found >= Rank.CONSUMPTION:
+            hours = Hours(hours.first, np.abs(hours.values))
+            self.notes.append("The file writes all use as negative, so the sign is dropped.")
         others = [it.name for it in self.channels if it not in chosen and rank(it.label) > Rank.NOT_LOAD]
         if wanted is None and others:
             self.notes.append(f"Not read: {listed(others)}. --column chooses another.")
@@ -70,7 +78,7 @@ class Source:
             other_columns=tuple(others),
             other_meters=self.meter.others,
         )
-        return Load(energy.hours, found, understood)
+        return Load(hours, found, understood)
 
     def temperature(self, phase: int, own_file: bool = False) -> Hours | None:
         channel = temperature_channel(self.channels, own_file, self.notes)

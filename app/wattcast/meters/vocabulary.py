@@ -22,7 +22,8 @@ WORDS = {
     "day": "day tag dag jour dia giorno paiva dzien",
     "hour": "hour* hr he stunde uur heure hora ora timme time tunti godz* hodina",
     "minute": "minute* minuto minuut minuutti",
-    "period": "period* interval* slot sp hh quarter* viertelstunde kwartier quarto",
+    "period": "period* interval* slot sp hh",
+    "quarter": "quarter* interval* qh viertelstunde kwartier quarto cuarto kvart* kwadrans",
     "duration": "duration length resol* dauer duur duree pas step weekday week dst season",
     "state log": "last_changed last_updated",
     # Columns that describe a row
@@ -30,7 +31,7 @@ WORDS = {
         compteur contatore zahler zahlernummer zahlpunkt* messlokation marktlokation malo metering_point
         meteringpoint* malepunkt* mittauspiste* kayttopaik* anlaggning* ppe site account customer household
         building device* *nummer""",
-    "entity": "entity* statistic* sensor series",
+    "entity": "entity* statistic* sensor series device_id",
     "register": "register tariff* tarif* direction flow channel obis kanal richting phase",
     "status": """*status* quality qualit* kwaliteit calidad qualidade kvalit* laatu flag* valid* estado statut
         stato etat metodo estimated* jakosc""",
@@ -38,7 +39,8 @@ WORDS = {
     # What a row's flag says
     "invalid": """invalid* not_valid missing error* bad fault* fail* rejected null no_data unavailable
         not_available ungultig fehl* gestort ongeldig ontbre* geen_gegevens manquant* mancante non_valid*
-        no_valid* ogiltig* saknas ugyldig mangler puuttu* virhe* brak""",
+        no_valid* ogiltig* saknas ugyldig mangler puuttu* virhe* brak unknown unbekannt neznam* neplat*
+        nedostup*""",
     "faultless": "no_error* no_fault* fehlerfrei",
     "valid": "valid is_valid validated ok gultig geldig",
     "yes": "true yes y 1 ja oui si",
@@ -46,36 +48,43 @@ WORDS = {
     "estimated": """e s estim* substitut* interpol* calculated provisional geschat* ersatz* stimat* arvio*
         beraknad beregnet""",
     # What a column of numbers holds
-    "import": """import* *bezug* bezogen* afname* afgenomen offtake levering* geleverd delivered purchas*
-        bought buy from_grid from_the_grid grid_consumption grid_use soutir* prelev* preliev* pobor* pobran*
-        odber* kjop* kob* kopt osto* uttag aplus 1_8_# 1_29_# forward""",
-    "export": """export* *einspeis* inject* inyec* injec* injet* immess* immission* terug* return* received
-        feed_in feed_out feedin to_grid to_the_grid sold sell surplus* vertid* exced* oddan* dodavk* myynti
-        inmat* aminus 2_8_# 2_29_# reverse generat* generac* produc* produk* produz* *erzeug* opwek* opgewekt
-        tuotanto solar pv yield ertrag uberschuss""",
-    "consumption": """consum* consom* *usage use used *verbrauch* *verbruik* forbruk* forbrug* *forbrukning
-        *kulutus zuzycie spotreb* fogyaszt* *load last netzlast lastgang carga ae""",
+    "import": """import* *bezug* bezogen* afname* afgenomen offtake levering* geleverd delivered
+        purchas* bought buy from_grid from_the_grid grid_consumption grid_use soutir* prelev* preliev*
+        pobor* pobran* odber* odbir* kjop* kob* kopt osto* uttag aplus 1_8_# 1_29_# forward inflow fwd
+        1_5_# 1_9_# prejet* prevzet* vetelez* *買電*""",
+    "export": """export* *einspeis* inject* inyec* injec* injet* immess* immission* terug* return*
+        received feed_in feed_out feedin to_grid to_the_grid sold sell surplus* vertid* exced* oddan*
+        dod*vk* myynti inmat* aminus 2_8_# 2_29_# reverse generat* generac* produc* produk* produz*
+        *erzeug* opwek* opgewekt tuotanto solar pv yield ertrag uberschuss outflow rev ret 2_5_# 2_9_#
+        register_b# channel_b# suffix_b# rucklieferung* ruckspeis* refoul* vyrob* tootmine nodot*
+        betaplal* *売電* *発電* *太陽光*""",
+    "consumption": """consum* consom* *usage use used *verbrauch* *verbruik* forbruk* forbrug*
+        *forbrukning *kulutus zuzycie spot*eb* fogyaszt* *load last netzlast lastgang carga ae mains
+        tarbimine paterin* suvartoj* potrosnj* poraba *使用量* *需要*""",
     "net": "net netto saldo nett neto",
     "energy": """*energ* electr* elektr* elec strom stroom power leistung vermogen puissance poten* effekt
-        teho demand* *value* valeur valor* *wert waarde* varde verdi* wartosc hodnota volume* volum quantit*
+        teho demand* *value* valeur valor* *wert waarde* varde verdi* warto* hodnota volume* volum quantit*
         menge maara maengde mangd amount reading* state mean sum change""",
+    "power": "power leistung vermogen puissance poten* effekt teho moc vykon demand currently",
     "tariff": """t# tarif* tarief* rate rate# register_# peak offpeak shoulder day night normal low high dag
         nacht dal piek normaal laag hoog tag ht nt *tarif hp hc hchp hchc pleine* creuse* jour nuit punta
         llano valle ponta cheia* vazio f# p# fascia* l# phase* fase* e# controlled* general* paiva yo 1_8_1
-        1_8_2 1_8_3 anytime weekend* weekday* wochenende""",
+        1_8_2 1_8_3 anytime weekend* weekday* wochenende bas haut mains_a mains_b mains_c a_total b_total
+        c_total delivered_#""",
     "counter": """counter cumul* kumul* accumul* acumul* *stand *standen index* meter_reading* register total*
         sum lifetime lectura leitura lettura lukema 1_8_# today""",
     "filler": "# a b c on off mid super heures hours",  # what else differs between the names of tariffs
     "total": "total* gesamt* totaal summe yhteensa",
     "side": """max* min minimum forecast* predict* prognos* previs* budget baseline previous last_year vorjahr
         batter* akku ev charger wallbox heat_pump heatpump warmepumpe warmtepomp self eigen* autoconsum*
-        residual* loss*""",
+        residual* loss* fund zbilans* po_bilansowaniu""",
     "not load": """cost* price* charge charges tax vat eur euro* usd gbp aud sek nok dkk chf pln cent* snt
         pence ore currency *kosten *preis* betrag prijs bedrag prix cout montant precio preco importe importo
         prezzo custo *pris kostnad hinta cena koszt per_kwh per_mwh percent volt* last_reset spannung spanning
         tension amp amps amper* stromstarke hz freq* factor pf cos *reactiv* reattiv* reaktiv* blind* induct*
         indut* capacit* var varh *kvar* va vah kva kvah apparent* gas gaz water wasser eau m3 therm therms ccf
-        liter* litre* co2 carbon emission* humid* *feucht* wind* pressure soc rssi latitude longitude""",
+        liter* litre* co2 carbon emission* humid* *feucht* wind* pressure soc rssi latitude longitude react
+        biern* jalov* register_q# register_k#""",
     "temperature": """*temperat* temp tmp temp# lampotila teplota celsius fahrenheit degree_c degree_f degc
         degf""",
     "outdoor": "out outdoor* outside extern* exter* aussen* buiten* ambient air weather ute* ulko* 2m",
@@ -109,7 +118,11 @@ UNIT_NAMES = {
     "giga ?": "g",
     "watts? ?(?:hours?|stunden?|uur)": "wh",
     "watts?": "w",
+    r"whs\b": "wh",
 }
+
+# Japan's grids count in 万kW. The sign is also given as it looks when Shift JIS is read as Western text.
+TEN_THOUSAND = ("万", "–œ", "\x96\x9c")
 
 # The start of each month's name.
 MONTHS = (

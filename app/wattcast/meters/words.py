@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from wattcast.errors import BadInput, quoted
-from wattcast.meters.vocabulary import SIGNS, UNIT_NAMES, WORDS
+from wattcast.meters.vocabulary import SIGNS, TEN_THOUSAND, UNIT_NAMES, WORDS
 
 LABEL_LENGTH = 200  # no label is longer, and the patterns need not wade through a paragraph
 COMMON_UNITS = ("kWh", "Wh", "MWh", "kW", "W", "MW")
@@ -28,6 +28,7 @@ def fold(label: str) -> str:
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text).casefold().translate(_SIGNS)
     text = re.sub(r"\ba\+|\+a\b", " aplus ", text)
     text = re.sub(r"\ba-(?!\w)|(?<![\w-])-a\b", " aminus ", text)
+    text = re.sub(r"(?<=wh) ?/ ?[km]?varh?", "", text)  # kWh/kvar heads a column that holds either
     text = re.sub(r"/\s*(?=[km]wh)", " per ", text)
     return " ".join(re.findall(r"[^\W_]+", text))
 
@@ -65,6 +66,8 @@ def unit_in(label: str) -> Unit | None:
         return None
     prefix, is_energy = found.pop()
     base = "Wh" if is_energy else "W"
+    if any(sign + "k" in label for sign in TEN_THOUSAND):
+        return Unit("万k" + base, 1e4, not is_energy)
     if prefix == "m" and re.search(r"(?<![A-Za-z])mW", label):
         return Unit("m" + base, 1e-6, not is_energy)
     return Unit((prefix if prefix == "k" else prefix.upper()) + base, _KILO_OF_PREFIX[prefix], not is_energy)

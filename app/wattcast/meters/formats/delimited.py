@@ -21,12 +21,14 @@ SEPARATORS = ("\t", ";", ",", "|", " ")
 SNIFFED_CHARACTERS = 20_000
 SNIFFED_LINES = 30
 ROWS_AT_ONCE = 20_000
+_QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*+)"[,;]*$', re.M)
 
 
 def delimited_table(text: str) -> Table:
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = re.sub(r'\A"?sep=.*\n', "", text).rstrip()
+    text = _unquote_lines(text)
     separator = _find_separator(text)
     grid = tidy(_split(text, separator))
     if is_nem12(grid):
@@ -37,6 +39,14 @@ def delimited_table(text: str) -> Table:
     if separator == ",":
         _refuse_split_numbers(table)
     return replace(table, usual_mark="comma" if separator == ";" else None)
+
+
+def _unquote_lines(text: str) -> str:
+    """A spreadsheet that expected another separator keeps each line in one cell, and saves it in quotes."""
+    last = [_QUOTED_LINE.fullmatch(line) for line in text[-SNIFFED_CHARACTERS:].split("\n")[-SNIFFED_LINES:]]
+    if 2 * sum(bool(found and kind_of(found[1]) == "text") for found in last) <= len(last):
+        return text
+    return _QUOTED_LINE.sub(lambda found: found[1].replace('""', '"'), text)
 
 
 def _find_separator(text: str) -> str:

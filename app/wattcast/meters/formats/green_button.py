@@ -40,7 +40,8 @@ def green_button_table(text: str) -> Table:
     rows = []
     for block in entries.get("IntervalBlock", []):
         kind = _reading_type(block, entries)
-        unit = _UNITS.get(_field(kind, "uom") or _field(block.body, "interval/uom") or "72")
+        code = _field(kind, "uom") or _field(block.body, "interval/uom")
+        unit = _UNITS.get(code) if code else _field(block.body, "interval/unitOfMeasure") or "Wh"
         if unit is None or _field(kind, "commodity") not in ("", "0", "1", "2"):
             continue  # gas, water or reactive energy
         meter = _owner(block, entries.get("UsagePoint", []))
@@ -50,9 +51,9 @@ def green_button_table(text: str) -> Table:
         )
         rows += [(*labels, unit, *_reading(reading, kind)) for reading in block.body.iter("IntervalReading")]
     if not rows:
-        raise BadInput("file", "The XML has no Green Button readings of electricity. Export those, or CSV.")
+        raise BadInput("file", "The XML or HTML has no Green Button readings of electricity. Save it as CSV.")
     cells = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row")
-    return Table(cells, site_zone=_zone(root), usual_mark="point")
+    return Table(cells, site_zone=_zone(root), names_site_zone=False, usual_mark="point")
 
 
 def _entries(root: Element) -> dict[str, list[_Entry]]:

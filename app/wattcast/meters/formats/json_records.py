@@ -37,11 +37,8 @@ def json_table(text: str) -> Table:
         labels = [" ".join(key for key in path if key not in shared) for path, _ in alike]
         names.append("series")
         columns.append([label for label, (_, rows) in zip(labels, alike, strict=True) for _ in rows])
-    cells = tidy(
-        pl.DataFrame(
-            [pl.Series(*column, pl.String) for column in zip(unique_names(names), columns, strict=True)]
-        )
-    )
+    headers = unique_names([None if name.isdigit() and "0" in names else name for name in names])
+    cells = tidy(pl.DataFrame([pl.Series(*it, pl.String) for it in zip(headers, columns, strict=True)]))
     table = find_table(cells) if not any(names) or names[0] == "0" else Table(cells)
     return replace(table, title=list(islice(_scalars(document), HEAD_ROWS)), usual_mark="point")
 

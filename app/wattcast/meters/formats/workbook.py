@@ -9,10 +9,10 @@ import fastexcel
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.limits import MAX_EMPTY_CELLS, MAX_UNPACKED_BYTES, check_size
+from wattcast.meters.limits import MAX_EMPTY_CELLS, check_size, check_unpacked
 from wattcast.meters.phrases import listed
 from wattcast.meters.tables.header import find_table
-from wattcast.meters.tables.table import SHEET, Table, tidy, unique_names
+from wattcast.meters.tables.table import SECTION, Table, tidy, unique_names
 from wattcast.meters.words import says
 
 
@@ -41,7 +41,7 @@ def workbook_table(content: bytes, notes: list[str]) -> Table:
         notes.append(f"Of the workbook's sheets, read {listed(list(alike))}.")
     cells = main.cells
     if len(alike) > 1:  # the names tell import from export, if the sheets cover the same times
-        label = unique_names([*cells.columns, SHEET])[-1]
+        label = unique_names([*cells.columns, SECTION])[-1]
         cells = pl.concat(
             table.cells.with_columns(pl.lit(name).alias(label)) for name, table in alike.items()
         )
@@ -52,9 +52,7 @@ def _check_archive(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise BadInput("file", "This archive is no xlsx workbook. Unpack it, or save it as xlsx or CSV.")
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            limit = f"{MAX_UNPACKED_BYTES // 10**6} MB"
-            raise BadInput("file", f"The workbook unpacks to more than {limit}. Save the readings as CSV.")
+        check_unpacked(sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
             # Reading also proves the stated size, by the checksum.
             _check_extent(archive.read(member))

@@ -22,7 +22,9 @@ def is_counter(values: Floats, named_so: bool) -> bool | None:
     rising = len(rises) / len(moves)
     if len(moves) < ENOUGH_MOVES:
         far_above_its_moves = levels[0] >= max(200 * np.median(rises), 100)
-        return bool((far_above_its_moves and rising >= 0.5) or (named_so and rising == 1))
+        if (far_above_its_moves and rising >= 0.5) or (named_so and rising == 1):
+            return True
+        return None if rising == 1 and len(moves) > 3 and levels[0] >= 20 * np.median(rises) else False
     if (levels[8:] > levels[:-8]).mean() > 0.98:  # even one that flickers gains over any longer stretch
         return True
     if rising < (0.75 if named_so else 0.9):

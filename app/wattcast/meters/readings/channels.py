@@ -9,7 +9,7 @@ import polars as pl
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.limits import MAX_CHANNELS
 from wattcast.meters.phrases import listed
-from wattcast.meters.tables.table import SHEET, Table
+from wattcast.meters.tables.table import SECTION, UNNAMED, Table
 from wattcast.meters.times.timeline import Timeline
 from wattcast.meters.types import Ints
 from wattcast.meters.words import fold, says, unit_in
@@ -49,7 +49,11 @@ def _is_descriptive(table: Table, name: str) -> bool:
     few = 4 * len(set(table.samples[name])) <= len(table.samples[name]) + 4
     long = min(map(len, table.samples[name])) > 9
     measured = says(name, "consumption", "import", "export", "energy", "temperature")
-    return few and (long or (says(name, "meter", "register", "status") and not measured))
+    # A code with no name that we know, beside a column that does vary.
+    code = len(set(table.samples[name])) <= (4 if name.startswith(UNNAMED) else 1) and any(
+        len(set(table.samples[other])) > 12 for other in table.columns_of("number")
+    )
+    return few and (long or ((code or says(name, "meter", "register", "status")) and not measured))
 
 
 def _describing_columns(table: Table, timeline: Timeline | None) -> list[str]:
@@ -113,7 +117,7 @@ def _overlap_in_time(timeline: Timeline, rows: Ints, column: pl.Series) -> bool:
     return bool((spans["first"].shift(-1) < spans["last"]).any())
 
 
-def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list[Channel]:
+def find_channels(table: Table, timeline: Timeline | None, meter: Meter, wanted: str | None) -> list[Channel]:
     columns = value_columns(table, timeline)
     labels = [
         table.cells[name].gather(meter.rows)
@@ -121,7 +125,7 @@ def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list
         if not says(name, "status") and not _names_meters(name)
     ]
     varying = [cells for cells in labels if cells.drop_nulls().n_unique() > 1]
-    if timeline is not None and (keys := _kinds_of_row(timeline, meter.rows, varying)):
+    if timeline is not None and (keys := _kinds_of_row(timeline, meter.rows, varying, wanted)):
         return _split_channels(columns, pl.DataFrame(keys).fill_null(""), meter.rows)
 
     # With several columns, "Electric usage" on each row says nothing of any one of them.
@@ -130,20 +134,34 @@ def find_channels(table: Table, timeline: Timeline | None, meter: Meter) -> list
     return [Channel(name, f"{name} {_unless_told(name, context)}", name, meter.rows) for name in columns]
 
 
-def _kinds_of_row(timeline: Timeline, rows: Ints, labels: list[pl.Series]) -> list[pl.Series]:
+def _kinds_of_row(
+    timeline: Timeline, rows: Ints, labels: list[pl.Series], wanted: str | None
+) -> list[pl.Series]:
     """The columns that sort rows into series: import and export, tariffs, sensors."""
     keys: list[pl.Series] = []
     # Words are tried before codes, and units last, since the first column that will do names the series.
     for cells in sorted(labels, key=lambda cells: (not _has_directions(cells), says(cells.name, "unit"))):
         directed = _has_directions(cells) and not keys
-        if says(cells.name, "entity") or directed or _separates(timeline, rows, keys, cells):
+        asked = wanted is not None and wanted in cells
+        reactive = (
+            keys
+            and says(cells.name, "unit")
+            and says(" ".join(cells.drop_nulls().unique().head(9)), "not load")
+        )
+        if (
+            says(cells.name, "entity")
+            or directed
+            or asked
+            or reactive
+            or _separates(timeline, rows, keys, cells)
+        ):
             keys.append(_one_spelling(cells))
     return keys
 
 
 def _has_directions(cells: pl.Series) -> bool:
     kinds = cells.drop_nulls().unique().head(MOST_KINDS + 1)
-    if len(kinds) > MOST_KINDS or cells.name == SHEET or says(cells.name, "unit"):
+    if len(kinds) > MOST_KINDS or cells.name == SECTION or says(cells.name, "unit"):
         return False  # "Export" and "Export (2)" are common names for any sheet
     return len({says(kind, "export", "not load") for kind in kinds}) > 1
 
@@ -181,8 +199,12 @@ def _split_channels(columns: list[str], keys: pl.DataFrame, rows: Ints) -> list[
     )
     channels = []
     for key, group in zip(grouped["key"], grouped["row"], strict=True):
-        # A bare 1 or 2 means something only with its column's name, as in "tariff 1".
-        kind = " ".join(f"{name} {cell}" if cell.isdigit() else cell for name, cell in key.items() if cell)
+        # A bare 1 or E1 means something only with its column's name, as in "tariff 1".
+        kind = " ".join(
+            f"{name} {cell}" if re.fullmatch(r"[A-Z]?\d+", cell) else cell
+            for name, cell in key.items()
+            if cell
+        )
         for column in columns:
             name = kind if len(columns) == 1 and kind else f"{kind} {column}".strip()
             channels.append(Channel(name, f"{kind} {column}", column, group.to_numpy(), is_sensor))

@@ -18,7 +18,16 @@ def without_invalid(table: Table, channel: Channel, values: Floats, notes: list[
     cells = table.cells[name].gather(channel.rows).scatter(np.flatnonzero(np.isnan(values)), None)
     counts = cells.drop_nulls().alias("flag").value_counts().sort("count", "flag", descending=True)
     flags = counts["flag"].head(MOST_FLAGS).to_list()
-    bad = [flag for flag in flags if _means_invalid(name, flag)]
+    # In any language, a flag that stands only beside zeros marks readings that have not come in.
+    zero = values == 0
+    measured = cells.filter(~zero).drop_nulls().unique()
+    beside_zeros = set(flags) - set(measured) if len(measured) else set()
+    stand_in = beside_zeros if cells.is_in(beside_zeros).sum() >= 0.9 * zero.sum() else set()
+    bad = [
+        flag
+        for flag in flags
+        if _means_invalid(name, flag) or (flag in stand_in and not says(flag, "valid", "estimated"))
+    ]
     if bad:
         invalid = cells.is_in(bad).fill_null(False).to_numpy()
         values = np.where(invalid, np.nan, values)

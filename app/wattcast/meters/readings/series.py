@@ -15,7 +15,7 @@ from wattcast.meters.tables.table import Table
 from wattcast.meters.tables.title import title_unit
 from wattcast.meters.times.clock import to_utc
 from wattcast.meters.times.timeline import Timeline
-from wattcast.meters.types import HOUR, Flags, Floats, Ints, ReadOptions
+from wattcast.meters.types import DAY, HOUR, Flags, Floats, Ints, ReadOptions
 from wattcast.meters.words import COMMON_UNITS, Unit, find_unit, says, unit_in
 
 MOST_UNITS = 50
@@ -102,6 +102,11 @@ def place_in_time(
             for rows, part in zip(np.split(channel.rows, cuts), np.split(values, cuts), strict=True)
         ]
     )
+    if timeline.length is not None and (timeline.length[channel.rows] <= HOUR).any():
+        totals = timeline.length[channel.rows] >= DAY - HOUR
+        if totals.any():
+            times[totals] = np.nan
+            notes.append(f"Left out {counted(totals.sum(), 'row')} for a day or longer, such as a total has.")
     placed = np.flatnonzero(~np.isnan(times))
     # Among rows with one time, those with a value come last, and of those the latest file's.
     order = placed[np.lexsort((~np.isnan(values[placed]), times[placed]))]

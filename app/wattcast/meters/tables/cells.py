@@ -24,20 +24,21 @@ _YEAR = "(?:[0-9]{4}|[0-9]{2})"
 DATE = (
     r"(?:[0-9]{4}(?:[-/年]|\. ?)[0-9]{1,2}(?:[-/月]|\. ?)[0-9]{1,2}[.日]?"
     rf"|[0-9]{{1,2}}(?:[-/]|\. ?)[0-9]{{1,2}}(?:[-/]|\. ?){_YEAR}"
-    rf"|[0-9]{{1,2}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}\.?[-/ ,]{{0,2}}{_YEAR}"
+    rf"|[0-9]{{1,2}}(?:st|nd|rd|th|\.)?[-/ ]?(?:de )?{_MONTH}\.?[-/ ,]{{0,2}}(?:de )?{_YEAR}"
     rf"|{_MONTH}\.? [0-9]{{1,2}}(?:st|nd|rd|th)?,? [0-9]{{4}})"
 )
 _SECONDS = r"(?:[:.][0-9]{2}(?:\.[0-9]+)?)?"
 _HALF_DAY = r"(?: ?[ap]\.? ?m\.?)"
-CLOCK = rf"[0-9]{{1,2}}(?:[:.h][0-9]{{2}}{_SECONDS})?{_HALF_DAY}?(?: ?(?:uhr|h))?"
+CLOCK = rf"[0-9]{{1,2}}(?:[ab]?[:.h][0-9]{{2}}{_SECONDS}|:[0-9])?{_HALF_DAY}?(?: ?(?:uhr|h))?"
 ZONE = r"(?: ?\(?[a-z]{1,4}\)?)?(?: ?[-+][0-9]{1,2}(?::?[0-9]{2})?)?(?: [a-z]{3,4}|\[[a-z_/]+\])?"
-THROUGH = r"(?: ?[-–—] ?| (?:to|bis|tot|à|a) |/)"
+THROUGH = r"(?: ?[-–—~～〜] ?| (?:to|bis|tot|à|a) |/)"
 BEFORE_CLOCK = r"(?:t|_|,? +(?:(?:klo|kl\.?|at|um|-) )?)"
 _STAMP = rf"(?:[^\W\d]+\.?,? )?(?:{CLOCK},? )?{DATE}(?:{BEFORE_CLOCK}{CLOCK}{ZONE})?"
 _PATTERNS: dict[Kind, re.Pattern[str]] = {
-    "date": re.compile(rf"{_STAMP}(?:{THROUGH}(?:{_STAMP}|{CLOCK}))?(?: ?\([a-z/]+\))?"),
+    "date": re.compile(rf"{_STAMP}(?:{THROUGH}(?:{_STAMP}|{CLOCK}))?(?: ?\([^()0-9]+\))?"),
     "clock": re.compile(
-        rf"{CLOCK}{THROUGH}{CLOCK}|[0-9]{{1,2}}(?:[:h][0-9]{{2}}{_SECONDS}{_HALF_DAY}?|{_HALF_DAY}){ZONE}"
+        rf"{CLOCK}{THROUGH}{CLOCK}"
+        rf"|[0-9]{{1,2}}(?:[:h][0-9]{{1,2}}{_SECONDS}{_HALF_DAY}?|{_HALF_DAY}){ZONE}"
     ),
     "number": re.compile(
         r"[-+−(]?[$€£]? ?(?:\d{1,3}(?:[.,'’ ]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"

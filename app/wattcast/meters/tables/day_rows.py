@@ -1,4 +1,4 @@
-"""A day per row -> a row per interval."""
+"""A day per row, or per column -> a row per interval."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from statistics import mode
 import numpy as np
 import polars as pl
 
+from wattcast.meters.tables.cells import kind_of
 from wattcast.meters.tables.table import UNNAMED, Row, Table, unique_names
 from wattcast.meters.types import DAY, HOUR, MINUTE, Edge
 from wattcast.meters.words import says, unit_in
@@ -48,7 +49,7 @@ def _clock_slots(labels: dict[int, str]) -> Slots | None:
         return None
     is_range = len(_CLOCK.findall(labels[first])) > 1
     ends = times[first] == step and not is_range
-    numbers = {at: (time - step * ends) % DAY // step + 1 for at, time in times.items()}
+    numbers = {at: ((time or DAY * ends) - ends) // step + 1 for at, time in times.items()}
     return Slots(numbers, step, could_be_ends=not ends and not is_range)
 
 
@@ -73,6 +74,9 @@ def _numbered_slots(labels: dict[int, str]) -> Slots | None:
 def unfold_days(table: Table, stamps: Edge | None) -> Table:
     """Give each interval its own row, with the day's other cells beside it. Other tables pass unchanged."""
     names = table.cells.columns
+    dates = [name for name in table.columns_of("number", "empty") if kind_of(name) == "date"]
+    if len(dates) > 1 and not table.columns_of("date"):
+        return _unfold_columns(table, dates)
     if len(names) < 24 or not _has_a_row_a_day(table):
         return table
     slots = find_slots(names) or _unlabelled_slots(table)
@@ -100,9 +104,16 @@ def unfold_days(table: Table, stamps: Edge | None) -> Table:
     for label, positions in ((value, list(numbers)), ("status", flags)):
         if positions:
             unfolded[label] = pl.concat([table.cells.to_series(at) for at in positions]).gather(by_day)
-    columns = [*unfolded.values(), *table.cells.select(kept)[np.repeat(np.arange(days), count)]]
+    each_day = np.repeat(np.arange(days), count)
+    columns = [*unfolded.values(), *(table.cells[name].gather(each_day) for name in kept)]
     cells = pl.DataFrame(dict(zip(unique_names([*unfolded, *kept]), columns, strict=True)))
     return replace(table, cells=cells.drop_nulls(value), step=slots.step)
+
+
+def _unfold_columns(table: Table, dates: list[str]) -> Table:
+    kept = table.cells.columns[: table.cells.get_column_index(dates[0])]  # totals stand on the right
+    date, value = unique_names([*table.cells.columns, "date", "value"])[-2:]
+    return replace(table, cells=table.cells.unpivot(dates, index=kept, variable_name=date, value_name=value))
 
 
 def _has_a_row_a_day(table: Table) -> bool:

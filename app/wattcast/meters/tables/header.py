@@ -7,6 +7,7 @@ import polars as pl
 from wattcast.errors import BadInput
 from wattcast.meters.tables.cells import Kind, kind_of, sample_rows, usual_kind
 from wattcast.meters.tables.day_rows import find_slots
+from wattcast.meters.tables.headings import with_headings
 from wattcast.meters.tables.table import Row, Table, unique_names
 from wattcast.meters.words import fold, says, unit_in
 
@@ -23,10 +24,13 @@ def find_table(grid: pl.DataFrame) -> Table:
     kinds = [usual_kind(column) for column in later[sample_rows(later.height)]]
     first = _first_reading(head, kinds)
     above = [row for row in head[:first] if any(row)]
+    openings = [row[0] for row in above if row[0]]
+    if above and kind_of(above[-1][0]) == "date" and not any(above[-1][1:]):
+        above.pop()  # the first day's heading
     labels = _take_header(above, kinds)
     cells = grid.slice(first)
     cells.columns = unique_names(labels)
-    return Table(cells, title=above)
+    return with_headings(Table(cells, title=above), openings)
 
 
 def _first_reading(head: list[tuple[str | None, ...]], kinds: list[Kind]) -> int:
@@ -53,12 +57,15 @@ def _fits(row: Row, kinds: list[Kind]) -> bool:
             return False  # a header whose other labels are numbers
         else:
             clashes += 1
-    return matches >= max(clashes, 1)
+    # A record that opens the file can have dates and counts in the right places, but it stops short.
+    return matches >= max(clashes, 1) and not (clashes and kinds[-1] == "number" and row[-1] is None)
 
 
 def _take_header(above: list[tuple[str | None, ...]], kinds: list[Kind]) -> Row:
     """Remove the header from the rows above the readings, and give one label for each column."""
-    if not above:
+    if not above or any(
+        usual == kind_of(cell) == "date" for cell, usual in zip(above[-1], kinds, strict=True)
+    ):
         return [None] * len(kinds)
     labels: Row = above.pop()
     if find_slots(labels):

@@ -14,7 +14,7 @@ from wattcast.meters.types import DecimalMark, Ints
 
 Row = Sequence[str | None]
 UNNAMED = "column"
-SHEET = "sheet"  # the column that says which sheet of a workbook a row came from
+SECTION = "section"  # the column that says which sheet a row came from, or which heading it stood under
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Table:
     step: int | None = None  # the length of a numbered interval, where the format states it
     stamp_zone: tzinfo | None = None  # the clock of stamps with no offset, where the format fixes it
     site_zone: tzinfo | None = None
+    names_site_zone: bool = True  # False where the format gives only offsets, which several zones share
     usual_mark: DecimalMark | None = None  # settles 1,234 where nothing else does
     file_starts: tuple[int, ...] = (0,)  # the first row of each file that was stacked into this table
 
@@ -66,6 +67,5 @@ def unique_names(labels: Row) -> list[str]:
 
 def tidy(cells: pl.DataFrame) -> pl.DataFrame:
     """Text without padding, or the marks that keep it text in a spreadsheet; null where nothing is left."""
-    return cells.select(
-        pl.all().cast(pl.String).str.strip_chars(" \t\n\0\xa0\u202f\ufeff'\"=").replace("", None)
-    )
+    text = pl.all().cast(pl.String).str.replace_all("[\xa0\u202f]", " ")
+    return cells.select(text.str.strip_chars(" \t\n\0\ufeff'\"=").replace("", None))

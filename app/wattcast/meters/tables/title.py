@@ -34,7 +34,9 @@ def title_zone(table: Table) -> tzinfo | None:
     for cell, left, above, _ in _cells(table):
         labelled = any(says(label, "zone") for label in (cell, left, above))
         # "Times are in UTC" is about the readings; "Exported 12:00 UTC" is not.
-        if (labelled or (says(cell, "time") and not re.search(r"\d", cell))) and (zone := zone_in(cell)):
+        if (labelled or (says(cell, "time") and not re.search(r"(?i)\d|offset", cell))) and (
+            zone := zone_in(cell)
+        ):
             return zone
     return None
 

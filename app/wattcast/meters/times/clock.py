@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ _ADVICE = "If the file keeps another clock, give that with --timezone (UTC, or E
 class Zones:
     stamps: tzinfo  # of the stamps that have no offset
     site: tzinfo | None
+    inferred: bool = False  # the site's zone is only one of those that fit the file's offsets
 
 
 def find_zones(table: Table, timeline: Timeline, given: tzinfo | None, notes: list[str]) -> Zones:
@@ -28,8 +30,15 @@ def find_zones(table: Table, timeline: Timeline, given: tzinfo | None, notes: li
     if site is None and aware.any():
         offsets = timeline.offset[aware].astype(np.int64)
         site = zone_of_offsets(timeline.wall[aware].astype(np.int64) - offsets, offsets)
+    named = given or (table.names_site_zone and table.site_zone)
+    inferred = not named and isinstance(site, ZoneInfo)
+    if inferred:
+        notes.append(
+            f"The file gives offsets but no zone, so later clock changes are taken to be those of {site}; "
+            "if not, give --timezone."
+        )
     if aware.sum() == dated.sum():
-        return Zones(UTC, site)
+        return Zones(UTC, site, inferred)
     if timeline.zone is not None:
         if given is not None and str(given) != str(timeline.zone):
             notes.append(f"The file gives its times in {timeline.zone}; they were converted to {given}.")
@@ -39,7 +48,7 @@ def find_zones(table: Table, timeline: Timeline, given: tzinfo | None, notes: li
         notes.append(
             f"The times have no offset, so this machine's zone, {site}, was used; if not, give --timezone."
         )
-    return Zones(site, site)
+    return Zones(site, site, inferred)
 
 
 def to_utc(timeline: Timeline, rows: Ints, values: Floats, zone: tzinfo, notes: list[str]) -> Floats:
@@ -53,22 +62,23 @@ def to_utc(timeline: Timeline, rows: Ints, values: Floats, zone: tzinfo, notes: 
     settled = changes + np.maximum(offsets[:-1], offsets[1:])
     times: Floats = wall - np.where(naive, offsets[np.searchsorted(settled, wall, side="right")], offset)
 
+    ends = timeline.edge == "end"
     steps = np.sign(np.diff(wall))
     in_time_order = np.flatnonzero(naive)[:: -1 if steps.sum() < 0 else 1]
     day = (wall if timeline.midnight is None else timeline.midnight[rows]) // DAY
     near = in_time_order[np.isin(day[in_time_order], np.r_[settled // DAY, settled // DAY - 1])]
     for change, before, after in zip(changes, offsets[:-1], offsets[1:], strict=True):
         low, high = change + min(before, after), change + max(before, after)
-        inside = near[(wall[near] >= low) & (wall[near] < high + (timeline.edge == "end" and after < before))]
+        inside = near[(wall[near] >= low) & (wall[near] < high + (ends and after < before))]
         whole_day = near[day[near] == low // DAY]
-        if timeline.midnight is not None and _counts_elapsed(wall[whole_day], low, after - before):
+        if timeline.midnight is not None and _counts_elapsed(wall[whole_day], low, after - before, ends):
             times[whole_day] = wall[whole_day] - before
         elif len(inside) and after > before:
             _place_skipped(times, near, inside, values, f"{day_of(low)} in {zone}", notes)
         elif len(inside):
             late = _second_pass(wall[inside], values[inside], high)
             if late is None:
-                times[inside[wall[inside] >= low + (timeline.edge == "end")]] = np.nan
+                times[inside[wall[inside] >= low + ends]] = np.nan
                 notes.append(
                     f"The clocks went back on {day_of(low)} in {zone}, but the file has that hour once, "
                     f"so both hours are missing. {_ADVICE}"
@@ -82,11 +92,11 @@ def to_utc(timeline: Timeline, rows: Ints, values: Floats, zone: tzinfo, notes: 
     return times
 
 
-def _counts_elapsed(wall: Floats, change: int, shift: int) -> bool:
+def _counts_elapsed(wall: Floats, change: int, shift: int, ends: bool) -> bool:
     """Whether a day's intervals are numbered to 23 or 25 hours, rather than by the clock."""
     if not len(wall):
         return False
-    last = wall.max() - change // DAY * DAY
+    last = wall.max() - ends - change // DAY * DAY
     return bool(last >= DAY if shift < 0 else last < DAY - shift and (wall == change).any())
 
 

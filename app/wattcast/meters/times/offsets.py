@@ -38,6 +38,11 @@ def clock_changes(zone: tzinfo, first: int, last: int) -> tuple[Ints, Ints]:
     return np.array(times, np.int64), np.array(offsets, np.int64)
 
 
+def offsets_of(zone: tzinfo, first: int, last: int) -> str:
+    """Such as "UTC+01:00 and UTC+02:00"."""
+    return " and ".join(str(_fixed(offset)) for offset in np.unique(clock_changes(zone, first, last)[1]))
+
+
 def machine_zone() -> tzinfo:
     try:
         return get_localzone()

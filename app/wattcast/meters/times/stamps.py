@@ -10,9 +10,11 @@ from wattcast.meters.tables.cells import BEFORE_CLOCK, DATE, by_distinct
 from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, DateOrder, Floats
 from wattcast.meters.vocabulary import MONTHS, ZONE_ABBREVIATIONS
 
-_DATE_PARTS = r"^(?<a>[0-9]+|[a-zà-ÿ]+)(?:st|nd|rd|th)?[^0-9a-z]*(?<b>[0-9]+|[a-zà-ÿ]+)[^0-9]*(?<c>[0-9]+)"
+_DATE_PARTS = (
+    r"^(?<a>[0-9]+|[a-zà-ÿ]+)(?:st|nd|rd|th| de )?[^0-9a-z]*(?<b>[0-9]+|[a-zà-ÿ]+)[^0-9]*(?<c>[0-9]+)"
+)
 _CLOCK_PARTS = (
-    rf"^(?:[a-zà-ÿ]{{2,}}\.?,? )?{BEFORE_CLOCK}?(?:(?<hour>[0-9]{{1,2}})"
+    rf"^(?:[a-zà-ÿ]{{2,}}\.?,? )*{BEFORE_CLOCK}?(?:(?<hour>[0-9]{{1,2}})"
     r"(?:[:.h](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:\.[0-9]+)?))?)?)?"
     r"(?: ?(?<half>[ap])\.? ?m\.?)?(?: ?(?:uhr|h))?(?: ?\(?(?<zone>[a-z]{1,4})\)?)?"
     r"(?: ?(?<sign>[-+])(?<hours>1[0-4]|0?[0-9])(?::?(?<minutes>[0-5][0-9]))?)?"
@@ -38,7 +40,10 @@ def read_stamps(cells: pl.Series, date_order: DateOrder | None, notes: list[str]
 
 
 def _read_clocks(text: pl.Series) -> pl.DataFrame:
-    parts = text.str.replace_all(r"\s+", " ").str.extract_groups(_CLOCK_PARTS).struct.unnest()
+    # A weekday or a zone's full name in brackets adds nothing; 2A:00 and 2B:00 are told apart by their order.
+    plain = text.str.replace(r"\((?:[^()0-9]+ [^()0-9]+|[^()0-9a-z]+)\)", "").str.replace(r"(\d)[ab]:", "$1:")
+    plain = plain.str.replace_all(r":(\d)\b", ":0$1").str.replace_all(r"\s+", " ")
+    parts = plain.str.extract_groups(_CLOCK_PARTS).struct.unnest()
     hour, minute, second, hours, minutes = (
         pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second", "hours", "minutes")
     )
@@ -54,7 +59,8 @@ def _read_clocks(text: pl.Series) -> pl.DataFrame:
     named = pl.col("zone").replace_strict(ZONE_ABBREVIATIONS, default=None, return_dtype=pl.Float64) * HOUR
     date_alone = ~text.str.contains("[0-9]")
     return parts.select(
-        clock=pl.when(date_alone).then(-1).when(clock <= DAY).then(clock), offset=offset.fill_null(named)
+        clock=pl.when(date_alone).then(-1).when(clock <= DAY + HOUR).then(clock),
+        offset=offset.fill_null(named),
     )
 
 

@@ -51,9 +51,8 @@ def _split_range(column: pl.Series, cells: list[str]) -> dict[str, pl.Series]:
     if not any(re.search(rf"(?:[:. ]\d\d?|^\d\d?|[mzh]){THROUGH}\d", cell.lower()) for cell in cells):
         return {column.name: column}
     stamp = rf"(?:{DATE}(?:t|,? +))?{CLOCK}"
-    pattern = (
-        rf"(?i)^(.*?{stamp}(?:z|[-+]\d\d:\d\d)??){THROUGH}({stamp}(?:z|[-+]\d\d:\d\d)?)( ?\([a-z/]+\))?$"
-    )
+    zone = r"(?:z|[-+]\d\d:\d\d| \([a-z]{3,4}\))"
+    pattern = rf"(?i)^(.*?{stamp}{zone}??){THROUGH}({stamp}{zone}?)( ?\([a-z/]+\))?$"
     ends = [found[2] for cell in cells if (found := re.match(pattern, cell))]
     # In 00:00-05:00 the second part is an offset, which hardly varies; so is the day in a bare date.
     is_range = len(set(ends)) > 3 or len(set(ends)) == len(cells) > 2
@@ -67,7 +66,7 @@ def _split_range(column: pl.Series, cells: list[str]) -> dict[str, pl.Series]:
 def _spell_out(table: Table, name: str) -> pl.Series | None:
     column, cells = table.cells[name], table.samples[name]
     measured = unit_in(name) or says(name, "import", "export", "consumption", "not load", "meter", "duration")
-    named = says(name, "time", "start", "end") and not measured
+    named = says(name, "time", "start", "end", "hour") and not measured
     leads = name.startswith(UNNAMED) or name == table.cells.columns[0]
     if not named and not (
         leads and len(set(cells)) > 1 and not table.columns_of("date") and table.cells.width > 1
@@ -84,7 +83,7 @@ def _spell_out(table: Table, name: str) -> pl.Series | None:
         return parts.select(
             pl.format("{}-{}-{}{}{}", year, month, day, clock, zone.fill_null(""))
         ).to_series()
-    if named and mostly(r"[0-2]?\d\.[0-5][05](\.00)?"):
+    if named and mostly(r"[0-2]?\d\.[0-5][05](\.00)?") and says(name, "time", "start", "end"):
         return column.str.replace_all(".", ":", literal=True)
     if named and mostly(r"(\d?\d?[0-5])?[05]") and max(map(len, cells)) == 4:  # 930 for 09:30
         return column.str.zfill(4).str.replace(r"(\d\d)$", ":$1")

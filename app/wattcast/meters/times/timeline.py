@@ -10,10 +10,10 @@ from wattcast.errors import BadInput, quoted
 from wattcast.meters.limits import check_span
 from wattcast.meters.phrases import counted
 from wattcast.meters.tables.cells import sample_rows
-from wattcast.meters.tables.day_rows import INTERVAL_NUMBER, step_of_day
-from wattcast.meters.tables.numbers import read_numbers
+from wattcast.meters.tables.day_rows import step_of_day
 from wattcast.meters.tables.table import Table
 from wattcast.meters.tables.title import title_zone, zone_in
+from wattcast.meters.times.numbering import Numbering, find_numbering
 from wattcast.meters.times.stamps import Written, read_stamps
 from wattcast.meters.times.time_columns import spell_out_times
 from wattcast.meters.types import DAY, HOUR, MINUTE, SECOND, Edge, Floats, ReadOptions
@@ -44,8 +44,8 @@ def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timel
         texts = {label: texts[label] for label in wanted}
     considered = list(texts)[:MOST_TIME_COLUMNS]
     written = {label: read_stamps(texts[label], options.date_order, notes) for label in considered}
-    numbering = _numbering_column(table, used)
-    candidates = _candidates(table, written, numbering)
+    numbering = find_numbering(table, used)
+    candidates = _candidates(written, numbering)
     if not candidates:
         _refuse_unread_times(table, written)
         return None
@@ -61,28 +61,14 @@ def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timel
     elif main.midnight is not None and table.step is None:
         notes.append(f"{quoted(main.label)} numbers each day's intervals; the first begins at midnight.")
     zone = zone_in(main.label) or table.stamp_zone or title_zone(table)
-    return replace(main, zone=zone, columns=frozenset(used | {numbering or ""}))
+    return replace(main, zone=zone, columns=frozenset(used.union(numbering.columns if numbering else ())))
 
 
-def _numbering_column(table: Table, used: set[str]) -> str | None:
-    if INTERVAL_NUMBER in table.kinds:
-        return INTERVAL_NUMBER
-    named = [
-        name
-        for name in table.columns_of("number")
-        if name not in used and says(name, "hour", "period") and len(set(table.samples[name])) > 1
-        if not unit_in(name) and not says(name, "consumption", "import", "energy", "duration", "not load")
-    ]
-    return max(named, key=lambda name: len(set(table.samples[name])), default=None)
-
-
-def _candidates(table: Table, written: dict[str, Written], numbering: str | None) -> list[Timeline]:
+def _candidates(written: dict[str, Written], numbering: Numbering | None) -> list[Timeline]:
     dated = {label: it for label, it in written.items() if not np.isnan(it.day).all()}
     days = {label: it for label, it in dated.items() if not (it.clock > 0).any()}
     found = [
-        _timeline(label, it.day, np.maximum(it.clock, 0), it.offset)
-        for label, it in dated.items()
-        if label not in days
+        _timeline(label, it.day, _clock_of(it), it.offset) for label, it in dated.items() if label not in days
     ]
     order = list(written)
     for label, it in written.items():
@@ -99,10 +85,16 @@ def _candidates(table: Table, written: dict[str, Written], numbering: str | None
         both = label if _edge(label) else f"{nearest} {label}"
         found.append(_timeline(both, _filled_down(dated[nearest].day), clock, it.offset))
     if days and numbering and not found:
-        found += _numbered(table, numbering, _filled_down(next(iter(days.values())).day))
+        found += _numbered(numbering, _filled_down(next(iter(days.values())).day))
     return found or [
         _timeline(label, it.day, np.maximum(it.clock, 0), it.offset) for label, it in days.items()
     ]
+
+
+def _clock_of(stamps: Written) -> Floats:
+    """A date alone is midnight, unless the day has another row for that: then it is the day's total."""
+    has_midnight = np.isin(stamps.day, stamps.day[(stamps.clock == 0) | (stamps.clock == DAY)])
+    return np.where(stamps.clock < 0, np.where(has_midnight, np.nan, 0), stamps.clock)
 
 
 def _edge(label: str) -> Edge | None:
@@ -119,9 +111,10 @@ def _filled_down(day: Floats) -> Floats:
 
 def _timeline(label: str, day: Floats, clock: Floats, offset: Floats) -> Timeline:
     # After 23:45, 00:00 on the same date is that day's end, in a file whose days do not open with it.
-    same_day = np.r_[False, day[1:] == day[:-1]]
-    closes = same_day & (clock == 0) & (np.roll(clock, 1) >= DAY - HOUR)
-    if closes.sum() > 10 * (~same_day & (clock == 0))[1:].sum() and clock[0] != 0:
+    onward = slice(None, None, -1 if np.nansum(np.sign(np.diff(day + clock))) < 0 else 1)
+    same_day, midnight = np.diff(day[onward]) == 0, clock[onward] == 0
+    closes = same_day & midnight[1:] & (clock[onward][:-1] >= DAY - HOUR)
+    if closes.sum() > 10 * (~same_day & midnight[1:]).sum() and not midnight[0]:
         clock = np.where(clock == 0, DAY, clock)
     ends = (clock == DAY).any() and not (clock == 0).any()
     # 00:14:59 and 00:59 name an interval's last second or minute.
@@ -132,7 +125,9 @@ def _timeline(label: str, day: Floats, clock: Floats, offset: Floats) -> Timelin
         and np.nanmax(clock) > DAY - 2 * MINUTE
     ):
         clock, ends = clock + short_of_grid[0], True
-    return Timeline(label, day + clock, offset, _edge(label) or ("end" if ends else None))
+    # Days that end at 24:00 may number their hours, and so end at 23:00 or 25:00 when the clocks change.
+    edge = _edge(label) or ("end" if ends else None)
+    return Timeline(label, day + clock, offset, edge, midnight=day if ends else None)
 
 
 def _edge_by_span(timeline: Timeline, notes: list[str]) -> Edge | None:
@@ -154,17 +149,18 @@ def _edge_by_span(timeline: Timeline, notes: list[str]) -> Edge | None:
     return None
 
 
-def _numbered(table: Table, name: str, midnight: Floats) -> list[Timeline]:
-    number = read_numbers(table, name, np.arange(len(midnight)), None, []).values
-    number[(number % 1 != 0) | (number < 0) | (number > DAY // MINUTE + 60)] = np.nan
+def _numbered(numbering: Numbering, midnight: Floats) -> list[Timeline]:
+    name, number = numbering.columns[0], numbering.numbers
     if np.isnan(number).all():
         return []
     no_offset = np.full(len(number), np.nan)
     first, last = np.nanmin(number), int(np.nanmax(number))
-    if table.step is None and first == 0 and last < 24:
+    if numbering.step is None and first == 0 and last < 24:
         return [Timeline(name, midnight + number * HOUR, no_offset, _edge(name))]
     step = (
-        table.step or step_of_day(last + (first == 0)) or (HOUR if says(name, "hour") and last < 24 else None)
+        numbering.step
+        or step_of_day(last + (first == 0))
+        or (HOUR if says(name, "hour") and last < 24 else None)
     )
     if step is None:
         raise BadInput(
@@ -172,7 +168,7 @@ def _numbered(table: Table, name: str, midnight: Floats) -> list[Timeline]:
             f"The intervals in {quoted(name)} are numbered up to {last}, which does not tell their length. "
             "Export at least one whole day.",
         )
-    wall = midnight + (number - (first > 0 or table.step is not None)) * step
+    wall = midnight + (number - (first > 0 or numbering.step is not None)) * step
     return [Timeline(name, wall, no_offset, "start", np.full(len(number), float(step)), midnight)]
 
 
@@ -183,7 +179,11 @@ def _pick(candidates: list[Timeline]) -> tuple[Timeline, Timeline | None]:
     # A date that hardly changes is the period of the whole export.
     changing = [it for it in candidates if 2 * variety[it] >= max(variety.values())]
     changing.sort(
-        key=lambda it: (not np.nansum(np.abs(it.offset)), np.isnan(it.offset).all() and not zone_in(it.label))
+        key=lambda it: (
+            np.isnan(it.offset).all() and not zone_in(it.label),
+            it.edge is None,
+            not np.nansum(np.abs(it.offset)),
+        )
     )
     main = min(changing, key=lambda it: it.edge == "end")
     ends = [it for it in changing if it.edge == "end" and zone_in(it.label) == zone_in(main.label)]

@@ -1,0 +1,40 @@
+"""Headings between blocks of readings -> a column that says which block each row is in."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from wattcast.meters.tables.cells import kind_of
+from wattcast.meters.tables.table import SECTION, Table, unique_names
+from wattcast.meters.words import says
+
+MOST_HEADINGS = 10_000
+
+
+def with_headings(table: Table, above: list[str]) -> Table:
+    """`above` has the first cell of each row before the readings, where the first heading is."""
+    first, numbers = table.cells.to_series(), table.columns_of("number")
+    kind = table.kinds[first.name]
+    if kind not in ("date", "clock") or not numbers:
+        return table
+    bare = table.cells.select(~pl.any_horizontal(pl.col(numbers).str.contains("[0-9]").fill_null(False)))
+    texts = first.filter(bare.to_series()).drop_nulls()
+    if kind == "date":  # most such rows are missing readings, and need no closer look
+        texts = texts.filter(texts.str.contains("^[^0-9]"))
+    found = texts.unique(maintain_order=True).head(MOST_HEADINGS).to_list()
+    headings = [text for text in found if kind_of(text) not in (kind, "empty")]
+    if not headings:
+        return table
+
+    days = [text for text in (*above, *headings) if kind == "clock" and kind_of(text) == "date"]
+    series = [
+        text
+        for text in (*above, *headings)
+        if says(text, "import", "export", "consumption", "total", "tariff", "not load")
+    ]
+    cells, every = table.cells, pl.Series(above, dtype=pl.String).append(first)
+    for label, marks in (("date", days), (SECTION, series)):
+        if set(marks) & set(headings):
+            column = every.set(~every.is_in(marks).fill_null(False), None).forward_fill()[len(above) :]
+            cells = cells.with_columns(column.alias(unique_names([*cells.columns, label])[-1]))
+    return replace(table, cells=cells.filter(~first.is_in(headings).fill_null(False)))
