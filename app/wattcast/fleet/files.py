@@ -1,0 +1,122 @@
+"""A fleet's Parquet or CSV files, as tables that are read a batch at a time."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.meters.phrases import listed
+from wattcast.meters.tables.table import unique_names
+
+SUFFIXES = (".parquet", ".pq", ".csv", ".tsv")
+SEPARATORS = ",;\t|"
+LONGEST_HEADER = 65_536  # bytes
+BATCH_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class FleetFile:
+    path: Path
+    separator: str | None  # None for Parquet
+    columns: tuple[str, ...]
+
+    @classmethod
+    def open(cls, path: Path) -> "FleetFile":
+        with path.open("rb") as stream:
+            first_line = stream.readline(LONGEST_HEADER)
+        with _refusing_damage(path):
+            if first_line.startswith(b"PAR1"):
+                separator, names = None, list(pl.read_parquet_schema(path))
+            else:
+                header = first_line.decode("utf-8-sig")
+                separator = max(SEPARATORS, key=header.count)
+                names = next(csv.reader([header], delimiter=separator, skipinitialspace=True), [])
+        return cls(path, separator, tuple(unique_names(names)))
+
+    @property
+    def folder_keys(self) -> dict[str, str]:
+        """What folders such as `region=north` say of every row."""
+        pairs = (part.partition("=") for part in self.path.parent.parts)
+        return {key: unquote(value) for key, sign, value in pairs if sign and key not in self.columns}
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """CSV stays text, so that ids keep their zeros and the meter reader decides what is a number."""
+        with _refusing_damage(self.path):
+            if self.separator is None:
+                table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+            else:
+                table = pl.scan_csv(self.path, separator=self.separator, infer_schema=False, glob=False)
+            table = table.rename(dict(zip(table.collect_schema(), self.columns, strict=True)))
+            table = table.with_columns(pl.lit(value).alias(key) for key, value in self.folder_keys.items())
+            yield from table.select(columns).collect_batches(chunk_size=BATCH_ROWS)
+
+
+@dataclass(frozen=True)
+class FleetFiles:
+    files: tuple[FleetFile, ...]
+    meter_column: str
+    group_column: str | None = None
+
+    def __post_init__(self) -> None:
+        first = self.files[0]
+        for file in self.files:
+            if (file.separator, set(file.columns)) != (first.separator, set(first.columns)):
+                raise BadInput(
+                    "file",
+                    f"{file.path} has another format or other columns than {first.path}. "
+                    "A fleet's files must be alike; move the others elsewhere.",
+                )
+            names = [*file.columns, *file.folder_keys]
+            for option, name in (("meter_column", self.meter_column), ("group_by", self.group_column)):
+                if name is not None and name not in names:
+                    flag = option.replace("_", "-")
+                    message = f"{file.path} has no column {name!r}. Give --{flag} as one of {listed(names)}."
+                    raise BadInput(option, message, names)
+
+    @property
+    def separator(self) -> str | None:
+        return self.files[0].separator
+
+    @property
+    def columns(self) -> list[str]:
+        names = [self.meter_column, *self.files[0].columns, self.group_column]
+        return list(dict.fromkeys(filter(None, names)))
+
+    def identity(self) -> object:
+        """Changes when any file is added, removed or written."""
+        stats = [(file.path.resolve(), file.path.stat()) for file in self.files]
+        return self.columns, [
+            (path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in stats
+        ]
+
+
+def list_files(path: Path) -> list[Path]:
+    """A folder's tables at any depth, by name, less what is hidden or a writer's own, such as `_SUCCESS`."""
+    if not path.is_dir():
+        return [path]
+    found = sorted(
+        each
+        for each in path.rglob("*")
+        if each.suffix.lower() in SUFFIXES and each.is_file()
+        if not any(part.startswith((".", "_")) for part in each.relative_to(path).parts)
+    )
+    if not found:
+        raise BadInput("file", f"The folder {path} holds no file that ends in {', '.join(SUFFIXES)}.")
+    return found
+
+
+@contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, csv.Error) as error:
+        raise BadInput(
+            "file",
+            f"{path} cannot be read as part of a fleet ({str(error).partition(chr(10))[0][:120]}). "
+            "That needs Parquet, or CSV in UTF-8 with its header on the first line.",
+        ) from error

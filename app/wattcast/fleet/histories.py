@@ -1,0 +1,71 @@
+"""Many meters' hours in one array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+
+import numpy as np
+
+from wattcast.forecasting.calendar import SECONDS_PER_HOUR
+from wattcast.forecasting.site import Site
+from wattcast.meters.types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Stretches:
+    """A stretch of consecutive hours for each meter."""
+
+    values: Floats
+    at: Ints  # where each stretch begins in `values`
+    length: Ints
+    first_second: Ints
+
+    @classmethod
+    def of(cls, stretches: Sequence[Floats], first_second: Sequence[int]) -> "Stretches":
+        length = np.array([len(each) for each in stretches])
+        values = np.concatenate([*stretches, [np.nan]])  # never empty
+        return cls(values, length.cumsum() - length, length, np.array(first_second))
+
+    @property
+    def end_second(self) -> Ints:
+        return self.first_second + self.length * SECONDS_PER_HOUR
+
+    def take(self, meters: Ints) -> "Stretches":
+        return Stretches(self.values, self.at[meters], self.length[meters], self.first_second[meters])
+
+    def window(self, first_second: Ints | int, hours: int) -> Floats:
+        """(meters, hours), NaN beyond each stretch."""
+        skipped = (first_second - self.first_second + SECONDS_PER_HOUR // 2) // SECONDS_PER_HOUR
+        hour = np.arange(hours)
+        window = self.values.take((self.at + skipped)[:, None] + hour, mode="clip")
+        if ((skipped < 0) | (skipped + hours > self.length)).any():
+            window[(hour < -skipped[:, None]) | (hour >= (self.length - skipped)[:, None])] = np.nan
+        return window
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    """Meters that share a zone. Each one's load begins and ends with a reading."""
+
+    meters: Ints  # their places among the partition's ids
+    zone: tzinfo | None
+    load: Stretches
+    temperature_c: Stretches | None
+
+    def take(self, chosen: Ints) -> "Histories":
+        temperature_c = self.temperature_c and self.temperature_c.take(chosen)
+        return Histories(self.meters[chosen], self.zone, self.load.take(chosen), temperature_c)
+
+    def site(self, at: int, country: str | None, unit: str | None) -> Site:
+        one = self.take(np.array([at]))
+        first, hours = int(one.load.first_second[0]), int(one.load.length[0])
+        temperature_c = None
+        if one.temperature_c is not None:
+            reach = max(hours, int(one.temperature_c.end_second[0] - first) // SECONDS_PER_HOUR)
+            temperature_c = known_or_none(one.temperature_c.window(first, reach)[0])
+        start = datetime.fromtimestamp(first, self.zone or UTC)
+        return Site(one.load.window(first, hours)[0], start, self.zone, country, temperature_c, unit)
+
+
+def known_or_none(temperature_c: Floats) -> Floats | None:
+    return None if np.isnan(temperature_c).all() else temperature_c

@@ -1,0 +1,40 @@
+"""What the meter reader understood of a few meters, which then holds for the whole fleet."""
+
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+import polars as pl
+
+from wattcast.meters import ReadOptions
+from wattcast.meters.hourly.hours import Hours
+from wattcast.meters.types import DecimalMark
+from wattcast.meters.words import Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Plain:
+    """How to read a column of times and a column of readings for many meters at once."""
+
+    stamps: pl.DataFrame = field(repr=False)  # the sampled meters' time columns, each row once
+    stamp_zone: tzinfo  # of stamps with no offset
+    load_column: str
+    temperature_column: str | None
+    unit: Unit | None
+    marks: dict[str, DecimalMark | None]  # by column; None where the samples hold whole numbers only
+    usual_labels: dict[str, str | None]  # the commonest cell of each column that describes a row
+    stamped_at_end: bool
+    phase: int  # milliseconds past UTC's hours at which the site's begin
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    options: ReadOptions
+    separator: str | None  # None for Parquet
+    meter_column: str
+    group_column: str | None
+    time_columns: tuple[str, ...] = ()
+    zone: tzinfo | None = None
+    unit: str | None = None
+    counter: bool = False
+    weather: Hours | None = None  # one temperature file for all meters
+    plain: Plain | None = None  # None where each meter needs the reader's own care

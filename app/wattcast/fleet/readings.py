@@ -1,0 +1,119 @@
+"""Many meters' readings in flat arrays, and which meters keep a steady step."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from wattcast.meters.hourly.counters import ENOUGH_MOVES
+from wattcast.meters.hourly.intervals import SETTLED_AFTER
+from wattcast.meters.types import HOUR, MINUTE, Flags, Floats, Ints
+
+NO_GAP = np.iinfo(np.int64).max  # after a meter's last reading
+TIME_BITS = 44  # three centuries of milliseconds
+LONGEST_SILENCE = 366 * 24 * HOUR
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    meters: Ints
+    counts: Ints  # of each meter's rows, which lie together
+    times: Ints
+    columns: dict[str, Floats]  # load; temperature_c and length where the file has them
+
+    @cached_property
+    def starts(self) -> Ints:
+        return self.counts.cumsum() - self.counts
+
+    @cached_property
+    def gaps(self) -> Ints:
+        """From each reading to its meter's next."""
+        gaps = np.empty_like(self.times)
+        np.subtract(self.times[1:], self.times[:-1], out=gaps[:-1])
+        gaps[self.starts + self.counts - 1] = NO_GAP
+        return gaps
+
+    @cached_property
+    def steps(self) -> Ints:
+        return np.minimum.reduceat(self.gaps, self.starts)
+
+    def owners(self, rows: Ints) -> Ints:
+        return np.searchsorted(self.starts, rows, side="right") - 1
+
+    def tally(self, rows: Ints, weights: Ints | None = None) -> Floats:
+        """How many of `rows` each meter has."""
+        return np.bincount(self.owners(rows), weights, len(self.counts)).astype(np.float64)
+
+    def without(self, dropped: Flags) -> "Readings":
+        if not dropped.any():
+            return self
+        rows = self._take(np.repeat(~dropped, self.counts))
+        return replace(rows, meters=self.meters[~dropped], counts=self.counts[~dropped])
+
+    def in_order(self) -> "Readings":
+        if self.steps.min() >= 0:
+            return self
+        owners = np.repeat(np.arange(len(self.counts), dtype=np.uint64) << TIME_BITS, self.counts)
+        keys = owners | (self.times - self.times.min()).astype(np.uint64)
+        return self._take(np.argsort(keys, kind="stable"))
+
+    def once_each(self) -> tuple["Readings", Flags]:
+        """Without repeated rows, and the meters whose repeats disagree."""
+        if self.steps.min() > 0:
+            return self, np.zeros(len(self.counts), bool)
+        repeated = np.flatnonzero(self.gaps == 0)
+        rows = np.union1d(repeated, repeated + 1)
+        firsts = np.flatnonzero(np.r_[True, self.gaps[rows[:-1]] != 0])
+        kept = np.ones(len(self.times), bool)
+        kept[repeated + 1] = False
+        clashes = np.zeros(len(firsts), bool)
+        for values in self.columns.values():
+            highest = np.fmax.reduceat(values[rows], firsts)
+            clashes |= highest > np.fmin.reduceat(values[rows], firsts)
+            values[rows[firsts]] = highest
+        counts = self.counts - self.tally(repeated).astype(np.int64)
+        return replace(self._take(kept), counts=counts), self.tally(rows[firsts[clashes]]) > 0
+
+    def unsteady(self, phase: int) -> Flags:
+        """Meters that do not keep one step, on the clock's grid, with few rows missing."""
+        steps = self.steps
+        odd = (steps < MINUTE) | (HOUR % steps != 0) | ((self.times[self.starts] - phase) % steps != 0)
+        step_of_row = np.repeat(steps, self.counts)
+        rows = np.flatnonzero(self.gaps != step_of_row)
+        rows = rows[self.gaps[rows] != NO_GAP]
+        gaps = self.gaps[rows]
+        odd |= 5 * self.tally(rows) >= self.counts - 1
+        odd |= self.tally(rows[(gaps % step_of_row[rows] != 0) | (gaps > LONGEST_SILENCE)]) > 0
+        lasting = (gaps <= HOUR) & (gaps == self.gaps[rows + 1])
+        odd |= self.tally(rows[lasting], gaps[lasting]) >= SETTLED_AFTER - HOUR
+        if (lengths := self.columns.get("length")) is not None:
+            odd |= self.tally(np.flatnonzero((lengths != step_of_row) & ~np.isnan(lengths))) > 0
+        return odd
+
+    def like_counters(self) -> Flags:
+        """With a wide margin, meters whose values the reader might take for a running counter."""
+        load = self.columns["load"]
+        if not (load > 0).all():  # a counter's gaps and dropouts to zero are no moves
+            known = (load != 0) & (load == load)
+            load, counts = load[known], np.add.reduceat(known, self.starts, dtype=np.int64)
+        else:
+            counts = self.counts
+        ends = counts.cumsum()
+
+        def moves(lag: int) -> tuple[Ints, Ints]:
+            found = []
+            for compare in (np.greater, np.less):
+                flags = np.zeros(len(load) + 1, np.uint8)
+                compare(load[lag:], load[:-lag], out=flags[: max(len(load) - lag, 0)].view(bool))
+                flags[np.maximum(ends[:, None] - 1 - np.arange(lag), 0)] = 0  # not into the next meter
+                found.append(np.add.reduceat(flags, ends - counts, dtype=np.uint32) * (counts > 0))
+            return found[0].astype(np.int64), found[1].astype(np.int64)
+
+        (rises, falls), (gains, losses) = moves(1), moves(8)
+        high = load.take(ends - counts, mode="clip") if len(load) else 0
+        hardly_moves = (rises + falls < 2 * ENOUGH_MOVES) & (rises > 0) & (high >= 100)
+        return (rises > 2.9 * falls) | (gains > 9 * losses) | hardly_moves
+
+    def _take(self, rows: Ints | Flags) -> "Readings":
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Readings(self.meters, self.counts, self.times[rows], columns)

@@ -1,0 +1,153 @@
+"""Let the meter reader read a few of a fleet's meters, and learn from it how to read the rest."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput, quoted
+from wattcast.fleet.careful import as_file, read_carefully
+from wattcast.fleet.layout import Layout, Plain
+from wattcast.fleet.rows import Rows
+from wattcast.fleet.together import read_together
+from wattcast.meters import MeterFile, MeterHours, ReadOptions
+from wattcast.meters.formats import load_table
+from wattcast.meters.hourly.hours import Hours
+from wattcast.meters.hourly.temperature import temperature_channel
+from wattcast.meters.readings.channels import Channel
+from wattcast.meters.source import Source
+from wattcast.meters.tables.day_rows import unfold_days
+from wattcast.meters.types import HOUR, SECOND, DecimalMark
+from wattcast.meters.words import find_unit
+
+SAMPLES = 5
+Sample = tuple[Rows, MeterHours]
+
+
+def understand(
+    candidates: Iterable[Rows], layout: Layout, temperature: MeterFile | None
+) -> tuple[Layout, MeterHours]:
+    """Complete `layout` from what most of the sampled meters agree on. Also gives one of their readings."""
+    samples, layout = _read_samples(candidates, layout, temperature)
+    commonest = Counter(_verdict(hours) for _, hours in samples).most_common(1)[0][0]
+    samples = [sample for sample in samples if _verdict(sample[1]) == commonest]
+    rows, hours = samples[0]
+    understood, options = hours.understood, layout.options
+    if understood.stamps in ("start", "end"):
+        options = replace(options, stamps=understood.stamps)
+    if all(name in rows.cells.columns for name in understood.column.split(" + ")):
+        options = replace(options, column=understood.column)
+    layout = replace(layout, options=options, zone=hours.zone, unit=hours.unit, counter=understood.counter)
+    if temperature is not None:
+        layout = replace(layout, weather=_weather(temperature, layout, hours))
+    plain = _plain(samples, layout)
+    if plain and _reads_alike(samples, layout, plain):
+        layout = replace(layout, plain=plain)
+    return layout, hours
+
+
+def _read_samples(
+    candidates: Iterable[Rows], layout: Layout, temperature: MeterFile | None
+) -> tuple[list[Sample], Layout]:
+    samples, errors = [], []
+    for rows in candidates:
+        if not layout.time_columns and (source := _source(rows, layout)) and source.timeline:
+            names = tuple(name for name in rows.cells.columns if name in source.timeline.columns)
+            layout = replace(layout, time_columns=names)
+        try:
+            samples.append((rows, read_carefully(rows, layout, temperature)))
+        except BadInput as error:
+            errors.append(BadInput(error.field, f"Meter {quoted(rows.ids[0])}: {error}", error.choices))
+        if len(samples) == SAMPLES:
+            break
+    if not samples:
+        raise errors[0]
+    return samples, layout
+
+
+def _verdict(hours: MeterHours) -> object:
+    understood = hours.understood
+    return understood.column, understood.unit, understood.stamps, understood.counter, understood.zone
+
+
+def _source(rows: Rows, layout: Layout) -> Source | None:
+    with suppress(BadInput, pl.exceptions.PolarsError):  # reading the meter will tell the user why
+        table = load_table(as_file(rows.cells, layout).content, [])
+        return Source(table, layout.options, layout.zone, [])
+    return None
+
+
+def _phase(hours: MeterHours) -> int:
+    assert hours.start is not None
+    return int(hours.start.timestamp()) * SECOND % HOUR
+
+
+def _weather(file: MeterFile, layout: Layout, sample: MeterHours) -> Hours | None:
+    table = unfold_days(load_table(file.content, []), None)
+    source = Source(table, ReadOptions(date_order=layout.options.date_order), layout.zone, [])
+    if source.timeline is None:
+        raise BadInput("temperature", "A fleet's temperatures need times, since its meters begin apart.")
+    return source.temperature(_phase(sample), own_file=True)
+
+
+def _plain(samples: list[Sample], layout: Layout) -> Plain | None:
+    rows, hours = samples[0]
+    understood, source = hours.understood, _source(rows, layout)
+    if not (source and layout.time_columns and understood.column in rows.cells.columns):
+        return None
+    if understood.stamps == "instant" or understood.column == "change":  # counters and smart homes' logs
+        return None
+    cells = Rows.joined([rows for rows, _ in samples]).cells
+    # By name, since the sampled meters may be among those that have no temperature.
+    every = [
+        Channel(name, name, name, np.empty(0, np.int64))
+        for name in source.table.columns_of("number", "empty")
+    ]
+    warmth = temperature_channel(every, False, []) if layout.weather is None else None
+    numbers = [understood.column, *([warmth.column] if warmth else [])]
+    read = {*layout.time_columns, *numbers, layout.group_column, *(it.column for it in source.channels)}
+    labels = cells.select(name for name in source.table.kinds if name not in read and name in cells.columns)
+    return Plain(
+        stamps=cells.select(layout.time_columns).unique(maintain_order=True),
+        stamp_zone=source.zones.stamps,
+        load_column=understood.column,
+        temperature_column=warmth.column if warmth else None,
+        unit=find_unit(understood.unit) if understood.unit else None,
+        marks={name: layout.options.decimal or _mark(cells[name]) for name in numbers},
+        usual_labels={it.name: Counter(it.cast(pl.String)).most_common(1)[0][0] for it in labels},
+        stamped_at_end=understood.stamps == "end",
+        phase=_phase(hours),
+    )
+
+
+def _mark(cells: pl.Series) -> DecimalMark | None:
+    text = cells.cast(pl.String)
+    points, commas = (text.str.contains(mark, literal=True).sum() for mark in ".,")
+    return "comma" if commas > points else "point" if points else None
+
+
+def _reads_alike(samples: list[Sample], layout: Layout, plain: Plain) -> bool:
+    """Reading meters together is trusted only where it repeats the meter reader on the samples."""
+    compared = 0
+    for rows, hours in samples:
+        if (histories := read_together(rows, layout, plain)) and len(histories.meters):
+            site = histories.site(0, None, None)
+            pairs = [(site.load, hours.load)]
+            if layout.weather is None:
+                count = len(hours.load)
+                ours, theirs = (
+                    np.full(count, np.nan) if it.temperature_c is None else it.temperature_c[:count]
+                    for it in (site, hours)
+                )
+                pairs.append((ours, theirs))
+            same_start = site.start and hours.start and site.start.timestamp() == hours.start.timestamp()
+            if not same_start or not all(
+                a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-5, equal_nan=True)
+                for a, b in pairs
+            ):
+                return False
+            compared += 1
+    return compared > 0
