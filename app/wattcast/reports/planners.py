@@ -14,13 +14,19 @@ from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.site import Site
 from wattcast.runtime.model import Model
-from wattcast.runtime.tensors import Floats
+from wattcast.runtime.tensors import DAY, WEEK, Floats
+
+BELOW_ZERO = (
+    "Hours below zero are given as zero. A planner wants the house's own load, "
+    "so add back what solar panels or a battery supplied."
+)
 
 
 @dataclass(frozen=True)
 class Planner:
-    plan_hours: int  # how far its default plan looks, on the longest day of the year
+    plan_hours: int  # how far its default plan looks, plus the hour that the autumn clock change adds
     document: Callable[[list[str], Floats], dict[str, Any]]  # from the hours' edges and their kWh
+    past_hours: int = 0  # how far before the current hour its input begins
 
 
 def _watts(energy_kwh: Floats) -> list[float]:
@@ -28,7 +34,7 @@ def _watts(energy_kwh: Floats) -> list[float]:
 
 
 def _emhass(edges: list[str], energy_kwh: Floats) -> dict[str, Any]:
-    return {"load_power_forecast": dict(zip(edges, _watts(energy_kwh), strict=False))}
+    return {"load_power_forecast": dict(zip(edges[:-1], _watts(energy_kwh), strict=True))}
 
 
 def _eos(edges: list[str], energy_kwh: Floats) -> dict[str, Any]:
@@ -36,11 +42,16 @@ def _eos(edges: list[str], energy_kwh: Floats) -> dict[str, Any]:
 
 
 def _predbat(edges: list[str], energy_kwh: Floats) -> dict[str, Any]:
-    # Predbat would take a falling total for a counter's reset.
-    return dict(zip(edges, [0.0, *energy_kwh.clip(0).cumsum().round(4).tolist()], strict=True))
+    return dict(zip(edges, [0.0, *energy_kwh.cumsum().round(4).tolist()], strict=True))
 
 
-PLANNERS = {"emhass": Planner(25, _emhass), "eos": Planner(49, _eos), "predbat": Planner(49, _predbat)}
+PLANNERS = {
+    "emhass": Planner(25, _emhass),
+    "eos": Planner(49, _eos),
+    # Predbat scales a forecast by how it has done since midnight, and takes absent hours for zero.
+    # A whole day back reaches that midnight even where the site's zone is unknown.
+    "predbat": Planner(49, _predbat, past_hours=DAY),
+}
 
 
 def plan_input(
@@ -51,26 +62,51 @@ def plan_input(
     day: str | None = None,
     now: datetime | None = None,
 ) -> tuple[bytes, list[str]]:
-    """The planner's JSON, from the current hour to `hours` from now, and the forecast's notes."""
-    now = now or datetime.now(UTC)
+    """The planner's JSON, reaching at least `hours` from now, and the forecast's notes."""
+    planner = PLANNERS[form]
     if day is not None:
         raise BadInput("day", f"The {form} format runs from now, so it takes no day. Leave the day out.")
     if site.end is None:
         raise BadInput("start", f"The {form} format needs times. Give `start`, or a file with times.")
     if site.unit is None:
         raise BadInput("unit", f"The {form} format needs to know the unit. Give --unit.", ("kWh", "Wh"))
-    age_hours = (now.timestamp() - site.end.timestamp()) / SECONDS_PER_HOUR
-    plan_hours = hours or PLANNERS[form].plan_hours
-    needed, horizon = math.ceil(max(age_hours, 0)) + plan_hours, model.manifest.horizon_hours
-    if needed > horizon:
+    age_hours = ((now or datetime.now(UTC)).timestamp() - site.end.timestamp()) / SECONDS_PER_HOUR
+    ahead = _hours_to_forecast(form, model, age_hours, hours or planner.plan_hours)
+    answer = forecast_site(site, model, ahead, now=site.end).answer
+
+    known_kwh = np.concatenate([_without_gaps(site.load[-WEEK:]), answer.mean])
+    first = math.floor(age_hours) - planner.past_hours  # counted from the end of the readings
+    energy_kwh = known_kwh[WEEK + first :]
+    times = (site.time_of(len(site.load) + hour) for hour in range(first, ahead + 1))
+    edges = [time.isoformat() for time in times if time]
+    notes = answer.notes + [BELOW_ZERO] * bool((energy_kwh < 0).any())
+    return orjson.dumps(planner.document(edges, energy_kwh.clip(0))), notes
+
+
+def _hours_to_forecast(form: str, model: Model, age_hours: float, plan_hours: int) -> int:
+    """How far past the readings the plan ends. A planner takes a stale forecast without complaint."""
+    horizon = model.manifest.horizon_hours
+    if age_hours < -1:  # an export may hold the hour that is still running
         raise BadInput(
             "readings",
-            f"The readings end {age_hours:,.0f} hours ago and {form} plans {plan_hours} hours from now, but "
-            f"model {model.name} reaches {horizon}. Send newer readings.",
+            f"The readings end {math.ceil(-age_hours):,} hours from now, but {form} plans from now. "
+            "Check their times and zone, and this machine's clock.",
         )
-    answer = forecast_site(site, model, needed, now=site.end).answer
-    first = max(math.floor(age_hours), 0)
-    edges = [
-        time.isoformat() for hour in range(first, needed + 1) if (time := site.time_of(len(site.load) + hour))
-    ]
-    return orjson.dumps(PLANNERS[form].document(edges, answer.mean[first:].astype(np.float64))), answer.notes
+    needed = max(math.ceil(age_hours), 0) + plan_hours
+    if needed <= horizon:
+        return needed
+    if plan_hours >= horizon:
+        raise BadInput(
+            "hours",
+            f"Model {model.name} reaches {horizon} hours past the readings, too few for a plan of "
+            f"{plan_hours} hours from now. Ask for fewer hours, or use a model that reaches further.",
+        )
+    raise BadInput(
+        "readings",
+        f"The readings ended {age_hours:,.1f} hours ago and {form} plans {plan_hours} hours from now, but "
+        f"model {model.name} reaches {horizon}. Send readings at most {horizon - plan_hours} hours old.",
+    )
+
+
+def _without_gaps(load: Floats) -> Floats:
+    return np.where(np.isfinite(load), load, np.nanmedian(load))

@@ -1,0 +1,187 @@
+import json
+import re
+import tomllib
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from wattcast.errors import BadInput
+from wattcast.example import ZONE, example_home
+from wattcast.forecasting.outlook import forecast_site
+from wattcast.forecasting.site import Site
+from wattcast.reports.planners import BELOW_ZERO, PLANNERS, plan_input
+
+HOUR = timedelta(hours=1)
+END = datetime(2026, 3, 2, 17, tzinfo=UTC)
+DEFAULT_PLAN_HOURS = {"emhass": 25, "eos": 48, "predbat": 48.5}
+every_form = pytest.mark.parametrize("form", PLANNERS)
+
+
+def site_ending(end):
+    home = example_home(28, end)
+    return Site(home.energy_kwh, home.start, ZONE, "NL", unit="kWh")
+
+
+def moment(text):
+    parsed = datetime.fromisoformat(text)
+    assert parsed.tzinfo, "EMHASS takes a time with no offset for UTC"
+    return parsed.astimezone(UTC)
+
+
+def kwh_by_hour(form, content):
+    """Read a document as its planner does."""
+    document = json.loads(content)
+    if form == "emhass":
+        return {moment(start): watts / 1000 for start, watts in document["load_power_forecast"].items()}
+    if form == "eos":
+        assert document["interval"] == "1 hour"
+        start = moment(document["start_datetime"])
+        return {start + at * HOUR: watts / 1000 for at, watts in enumerate(document["loadforecast_power_w"])}
+    return {moment(start): after - before for (start, before), (_, after) in pairwise(document.items())}
+
+
+def planned(form, site, model, now, hours=None):
+    return kwh_by_hour(form, plan_input(form, site, model, hours, now=now)[0])
+
+
+def refusal(*arguments, **options):
+    with pytest.raises(BadInput) as caught:
+        plan_input(*arguments, **options)
+    return caught.value
+
+
+@every_form
+@pytest.mark.parametrize("age_hours", [0, 0.9, 30.5])
+@pytest.mark.parametrize(
+    "end",
+    [END, datetime(2026, 3, 28, 17, tzinfo=UTC), datetime(2026, 10, 24, 16, tzinfo=UTC)],
+    ids=["winter", "spring change", "autumn change"],
+)
+def test_each_hour_of_the_default_plan_has_its_mean(gru, form, end, age_hours):
+    site, now = site_ending(end), end + age_hours * HOUR
+
+    kwh = planned(form, site, gru, now)
+
+    assert all(after - before == HOUR for before, after in pairwise(kwh))
+    assert min(kwh) <= now
+    assert max(kwh) + HOUR >= now + DEFAULT_PLAN_HOURS[form] * HOUR
+    mean = forecast_site(site, gru, (max(kwh) - end) // HOUR + 1).answer.mean
+    ahead = [hour for hour in kwh if hour >= end]
+    expected = [mean[(hour - end) // HOUR] for hour in ahead]
+    np.testing.assert_allclose([kwh[hour] for hour in ahead], expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("form", ["emhass", "eos"])
+def test_watts_begin_with_the_current_hour(gru, form):
+    assert min(planned(form, site_ending(END), gru, END + 5.5 * HOUR)) == END + 5 * HOUR
+
+
+def test_repeated_autumn_hour_has_two_entries(gru):
+    end = datetime(2026, 10, 24, 16, tzinfo=UTC)
+    watts = json.loads(plan_input("emhass", site_ending(end), gru, now=end)[0])["load_power_forecast"]
+    assert {"2026-10-25T02:00:00+02:00", "2026-10-25T02:00:00+01:00"} <= watts.keys()
+
+
+def test_predbat_gets_the_readings_since_midnight_of_the_longest_day(gru):
+    midnight = datetime(2026, 10, 24, 22, tzinfo=UTC)
+    site = site_ending(midnight + 24 * HOUR)
+    site.load[-3] = np.nan
+
+    kwh = planned("predbat", site, gru, midnight + 24.9 * HOUR)
+
+    expected = np.nan_to_num(site.load[-24:], nan=np.nanmedian(site.load[-168:]))
+    np.testing.assert_allclose([kwh[midnight + at * HOUR] for at in range(24)], expected, atol=2e-4)
+
+
+@every_form
+def test_export_to_the_grid_is_given_as_zero_with_a_note(gru, form):
+    site = site_ending(END)
+    net = replace(site, load=site.load - np.median(site.load))
+
+    content, notes = plan_input(form, net, gru, now=END)
+
+    assert min(kwh_by_hour(form, content).values()) == 0
+    assert BELOW_ZERO in notes
+    assert BELOW_ZERO not in plan_input(form, site, gru, now=END)[1]
+
+
+@every_form
+def test_hours_are_counted_from_now(gru, form):
+    assert max(planned(form, site_ending(END), gru, END + 2.5 * HOUR, hours=6)) == END + 8 * HOUR
+
+
+@every_form
+def test_readings_are_refused_once_the_plan_is_out_of_reach(gru, form):
+    oldest = gru.manifest.horizon_hours - PLANNERS[form].plan_hours
+    site, last_chance = site_ending(END), END + oldest * HOUR
+
+    assert max(planned(form, site, gru, last_chance)) == END + (gru.manifest.horizon_hours - 1) * HOUR
+    error = refusal(form, site, gru, now=last_chance + timedelta(minutes=1))
+    assert error.field == "readings"
+    assert f"at most {oldest} hours old" in str(error)
+
+
+def test_readings_may_hold_the_running_hour_but_no_later_one(gru):
+    site = site_ending(END)
+    assert min(planned("emhass", site, gru, END - 0.5 * HOUR)) == END - HOUR
+    assert "3 hours from now" in str(refusal("emhass", site, gru, now=END - 3 * HOUR))
+
+
+def test_a_model_for_one_day_is_blamed_instead_of_fresh_readings(gru):
+    short = replace(gru, manifest=gru.manifest.model_copy(update={"horizon_hours": 24}))
+    assert refusal("emhass", site_ending(END), short, now=END).field == "hours"
+
+
+@pytest.mark.parametrize(
+    ("lacking", "day", "field"),
+    [({"start": None}, None, "start"), ({"unit": None}, None, "unit"), ({}, "tomorrow", "day")],
+)
+def test_a_plan_needs_times_and_a_unit_and_takes_no_day(gru, lacking, day, field):
+    assert refusal("eos", replace(site_ending(END), **lacking), gru, day=day, now=END).field == field
+
+
+def request_for(site, scale=1, **fields):
+    readings = (scale * site.load).tolist()
+    return {"readings": readings, "start": site.start.isoformat(), "timezone": ZONE.key, **fields}
+
+
+def assert_same_hours(kwh, expected):
+    """The clock may have reached another hour between the two answers."""
+    shared = kwh.keys() & expected.keys()
+    assert len(shared) >= len(expected) - 2
+    np.testing.assert_allclose([kwh[at] for at in shared], [expected[at] for at in shared], atol=3e-4)
+
+
+@every_form
+@pytest.mark.parametrize(("scale", "unit"), [(1, {}), (1000, {"unit": "Wh"}), (1e-3, {"unit": "MW"})])
+def test_route_converts_the_unit(server, gru, form, scale, unit):
+    site = site_ending(datetime.now(UTC))
+    reply = server.post(f"/forecast?format={form}", json=request_for(site, scale, country="NL", **unit))
+    assert_same_hours(kwh_by_hour(form, reply.content), planned(form, site, gru, None))
+
+
+def test_route_refuses_old_readings(server):
+    reply = server.post(
+        "/forecast?format=emhass", json=request_for(site_ending(datetime(2020, 1, 1, tzinfo=UTC)))
+    )
+    assert reply.status_code == 422
+    assert reply.json()["detail"][0]["loc"] == ["body", "readings"]
+
+
+@every_form
+def test_command_and_file_route_agree(server, wattcast, home_csv, form):
+    printed = wattcast("forecast", home_csv, "--format", form, "--timezone", ZONE.key).stdout
+    query = {"format": form, "timezone": ZONE.key}
+    reply = server.post("/forecast/file", params=query, content=home_csv.read_bytes())
+    assert_same_hours(kwh_by_hour(form, reply.content), kwh_by_hour(form, printed))
+
+
+def test_add_on_has_the_version_of_the_package():
+    # The Supervisor offers an update only when this version changes.
+    root = Path(__file__).parents[1]
+    version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
+    assert re.findall(r'(?m)^version: "(.*)"', (root / "config.yaml").read_text()) == [version]
