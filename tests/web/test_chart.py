@@ -1,0 +1,61 @@
+import re
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from wattcast.forecasting.outlook import forecast_site
+from wattcast.forecasting.site import Site
+from wattcast.reports.chart import forecast_chart
+from wattcast.reports.plot import save_plot
+
+BERLIN = ZoneInfo("Europe/Berlin")
+AUTUMN_EVE = datetime(2026, 10, 24, 20, tzinfo=BERLIN)
+
+
+@pytest.fixture
+def chart_of(gru, home):
+    def chart(missing=(), hours=24, **options):
+        load = home.energy_kwh[:240].copy()
+        load[list(missing)] = np.nan
+        site = Site(load, AUTUMN_EVE - timedelta(hours=240), BERLIN, unit="kWh")
+        return forecast_chart(forecast_site(site, gru, hours, **options))
+
+    return chart
+
+
+@pytest.fixture
+def drawn(tmp_path):
+    def draw(chart):
+        save_plot(chart, tmp_path / "chart.svg")
+        return (tmp_path / "chart.svg").read_text()
+
+    return draw
+
+
+def test_the_autumn_hour_takes_two_places(chart_of):
+    rows = chart_of()["data"]["values"]
+    assert [
+        (row["hour"], row["hover"]["title"]) for row in rows if "25 Oct 2026, 02:00" in row["hover"]["title"]
+    ] == [
+        (7, "Sun 25 Oct 2026, 02:00 CEST"),
+        (8, "Sun 25 Oct 2026, 02:00 CET"),
+    ]
+
+
+def test_a_day_further_on_keeps_its_distance_from_the_readings(chart_of):
+    rows = chart_of(hours=None, day="2026-10-25")["data"]["values"]
+    assert [row["hour"] for row in rows if "forecast" in row] == list(range(5, 30))
+
+
+def test_a_gap_stays_a_gap_and_a_lone_reading_shows(chart_of, drawn):
+    drawing = drawn(chart_of(missing=[-12, -11, -9, -8]))
+    history = re.search(r'class="mark-line.*?<path[^>]* d="([^"]*)"', drawing)[1]
+    assert history.count("M") == 3
+    assert len(re.findall(r'<path[^>]* d="[^"]*A[^>]* opacity="1"', drawing)) == 1  # dots are arcs
+
+
+def test_the_legend_names_the_band_and_the_axis_the_sites_days(chart_of, drawn):
+    drawing = drawn(chart_of(levels=(0.05, 0.95)))
+    assert all(f">{text}<" in drawing for text in ("90% band", "25 Oct", "Time (Europe/Berlin)"))
