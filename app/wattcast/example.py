@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,6 +12,7 @@ from wattcast.runtime.tensors import DAY, DAY_OFF, HOUR, Floats
 
 ZONE = ZoneInfo("Europe/Amsterdam")
 COUNTRY = "NL"
+CSV_DAYS = 365
 LABEL = f"A synthetic home in {ZONE.key}, made up by wattcast. None of it was measured."
 
 
@@ -19,6 +21,16 @@ class ExampleHome:
     start: datetime
     energy_kwh: Floats
     temperature_c: Floats  # also for the hours after the last reading
+
+    def csv(self) -> str:
+        """The plain form, `time,kwh,temperature`."""
+        start = self.start.astimezone(UTC)
+        rows = zip_longest(self.energy_kwh.tolist(), self.temperature_c.tolist(), fillvalue="")
+        lines = (
+            f"{(start + timedelta(hours=hour)).astimezone(ZONE).isoformat()},{energy_kwh},{temperature_c}\n"
+            for hour, (energy_kwh, temperature_c) in enumerate(rows)
+        )
+        return "".join(["time,kwh,temperature\n", *lines])
 
 
 def example_home(days: int, end: datetime, hours_ahead: int = DAY, seed: int = 0) -> ExampleHome:

@@ -1,17 +1,22 @@
 """`wattcast example`"""
 
 import json
-from datetime import UTC, datetime, timedelta
-from itertools import zip_longest
+from datetime import UTC, datetime
 
 import click
 
-from wattcast.example import COUNTRY, LABEL, ZONE, ExampleHome, example_home
+from wattcast.example import COUNTRY, CSV_DAYS, LABEL, ZONE, ExampleHome, example_home
 from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS
+
+JSON_DAYS = MAX_HISTORY_HOURS // DAY
 
 
 @click.command()
-@click.option("--days", type=click.IntRange(7, 3660), help="How much history.  [default: 365; 28 as JSON]")
+@click.option(
+    "--days",
+    type=click.IntRange(7, 3660),
+    help=f"How much history.  [default: {CSV_DAYS}; {JSON_DAYS} as JSON]",
+)
 @click.option(
     "--format",
     "form",
@@ -22,19 +27,9 @@ from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS
 )
 def example(days: int | None, form: str) -> None:
     """Print the readings of a synthetic home, up to the last whole hour."""
-    home = example_home(days or (365 if form == "csv" else MAX_HISTORY_HOURS // DAY), datetime.now(UTC))
+    home = example_home(days or (CSV_DAYS if form == "csv" else JSON_DAYS), datetime.now(UTC))
     click.echo(LABEL, err=True)
-    click.echo(_csv(home) if form == "csv" else _request_body(home))
-
-
-def _csv(home: ExampleHome) -> str:
-    start = home.start.astimezone(UTC)
-    rows = zip_longest(home.energy_kwh.tolist(), home.temperature_c.tolist(), fillvalue="")
-    lines = (
-        f"{(start + timedelta(hours=hour)).astimezone(ZONE).isoformat()},{energy_kwh},{temperature_c}"
-        for hour, (energy_kwh, temperature_c) in enumerate(rows)
-    )
-    return "\n".join(["time,kwh,temperature", *lines])
+    click.echo(home.csv() if form == "csv" else f"{_request_body(home)}\n", nl=False)
 
 
 def _request_body(home: ExampleHome) -> str:
