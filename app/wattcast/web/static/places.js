@@ -1,0 +1,25 @@
+// The zones and countries that the browser knows, as suggestions.
+
+import { byId } from "./dom.js";
+
+const LETTERS = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+const NOT_COUNTRIES = ["EU", "EZ", "QO", "UN", "XA", "XB", "ZZ"];
+
+const regionNames = new Intl.DisplayNames("en", { type: "region", fallback: "none" });
+const isCurrent = (code) => new Intl.Locale(`und-${code}`).region === code;
+
+// Browsers can name a region's code, but cannot list the codes.
+const countries = LETTERS.flatMap((first) => LETTERS.map((second) => first + second))
+  .filter((code) => regionNames.of(code) && isCurrent(code) && !NOT_COUNTRIES.includes(code))
+  .map((code) => ({ code, name: regionNames.of(code) }))
+  .sort((one, other) => one.name.localeCompare(other.name));
+
+export function suggestPlaces() {
+  byId("zones").append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option(zone)));
+  byId("countries").append(...countries.map(({ code, name }) => new Option(name, code)));
+}
+
+/** "Norway" gives "NO". Anything else is left for the service to judge. */
+export function countryCode(text) {
+  return countries.find(({ name }) => name.toLowerCase() === text.toLowerCase())?.code ?? text;
+}

@@ -1,0 +1,74 @@
+// The ways in: a chosen or dropped file, pasted text and the example.
+// Each gives a source: `{ title, files, onDisk, synthetic, options }`.
+
+import { getExample } from "./api.js";
+import { byId, showText } from "./dom.js";
+import { latestOnly } from "./latest.js";
+
+function ofFiles(fileList) {
+  const files = [...fileList];
+  const title = files.length > 1 ? `${files[0].name} and ${files.length - 1} more` : files[0].name;
+  return { title, files, onDisk: true };
+}
+
+const ofText = (text) => ({ title: "Pasted readings", files: [new File([text], "readings.txt")] });
+
+function ofExample({ content, options }) {
+  return { title: "An example home", files: [new File([content], "synthetic-home.csv")], synthetic: true, options };
+}
+
+export function watchSources(onSource) {
+  const nextSignal = latestOnly();
+  const give = (source) => {
+    nextSignal(); // an example that is still on its way is no longer wanted
+    showText("start-problem", "");
+    onSource(source);
+  };
+
+  byId("choose").onclick = () => byId("files").click();
+  byId("files").onchange = ({ target }) => {
+    if (target.files.length) give(ofFiles(target.files));
+    target.value = ""; // so that the same file can be chosen again
+  };
+
+  byId("paste-form").onsubmit = (event) => {
+    event.preventDefault();
+    give(ofText(byId("pasted").value));
+  };
+  document.addEventListener("paste", ({ target, clipboardData }) => {
+    if (byId("start").hidden || target.closest?.("input, textarea")) return;
+    // A spreadsheet puts a picture of the cells on the clipboard too, so text comes first.
+    const text = clipboardData.getData("text/plain");
+    if (text.includes("\n")) give(ofText(text));
+    else if (clipboardData.files.length) give(ofFiles(clipboardData.files));
+  });
+
+  byId("example").onclick = async ({ currentTarget: button }) => {
+    const signal = nextSignal();
+    button.ariaBusy = "true";
+    try {
+      const example = await getExample(signal);
+      if (!signal.aborted) give(ofExample(example));
+    } catch (problem) {
+      if (!signal.aborted) showText("start-problem", problem.message);
+    }
+    button.ariaBusy = "false";
+  };
+
+  watchDrops((files) => give(ofFiles(files)));
+}
+
+function watchDrops(onFiles) {
+  const isOurs = ({ dataTransfer, target }) => dataTransfer.types.includes("Files") && target.type !== "file";
+  const highlight = (on) => document.body.classList.toggle("dragging", on);
+  document.addEventListener("dragover", (event) => {
+    if (highlight(isOurs(event))) event.preventDefault();
+  });
+  document.addEventListener("dragleave", () => highlight(false));
+  document.addEventListener("drop", (event) => {
+    highlight(false);
+    if (!isOurs(event)) return;
+    event.preventDefault();
+    if (event.dataTransfer.files.length) onFiles(event.dataTransfer.files);
+  });
+}
