@@ -62,6 +62,15 @@ LAYOUTS = {
         block(f"Phase {phase}\nTime,kWh", MIDNIGHT, HOURS * share)
         for phase, share in (("A", 0.25), ("B", 0.75))
     ),
+    "blocks under one heading": "".join(
+        block("Period,Usage (kWh)", MIDNIGHT, values) for values in (-HOURS[::-1], HOURS, HOURS - HOURS[::-1])
+    ),
+    "tables side by side": lines(
+        "Time,Export kWh,Time,Import kWh", lambda t, _, v: f"{t + 72 * HOUR:%F %R},0.1,{t:%F %R},{v}"
+    ),
+    "gas meter in the same file": hourly(
+        "Time,EAN,Type,Usage (kWh)", "{t:%F %R},A1,Electricity,{v}\n{t:%F %R},B2,Gas,{rest}"
+    ),
     "a total under each day": "time,kwh\n"
     + "".join(f"{block('', day, values)}{day:%F},{values.sum()}\n" for day, values in DAYS),
     "a row for the whole day": "start,end,kwh\n2024-01-15 00:00,2024-01-16 00:00,44.4\n"
@@ -165,6 +174,11 @@ def test_unknown_flag_that_stands_only_beside_zeros_is_missing():
     hours = read(lines("time,kwh,quality", lambda t, _, v: f"{t:%F %R},{v},{'A' if v else 'N'}", values))
     assert_hours(hours, missing(HOURS, 5, 6))
     assert noted(hours, "flagged 'N' as missing")
+
+
+def test_export_written_as_negative_keeps_its_sign():
+    values = np.where(np.arange(48) % 24 < 8, 0, -HOURS)
+    assert_hours(read(naive(values, header="Time,Usage (kWh)")), values)
 
 
 def test_few_readings_that_only_rise_could_be_a_counter():

@@ -173,6 +173,9 @@ def _narrowed_by_values(top: list[Channel], loads: Floats) -> list[Channel]:
     telling = np.nansum(np.abs(loads), axis=1) > 0
     if telling.any():
         top, loads = list(compress(top, telling)), loads[telling]
+    unsigned = ~(loads < 0).any(axis=1)
+    if unsigned.sum() == 1 and not (loads > 0).any(axis=1).all():
+        return list(compress(top, np.ravel(unsigned)))  # import, beside export that is written as negative
     common = loads[:, ~np.isnan(loads).any(axis=0)]
 
     def agrees(at: int, other: Floats) -> bool:

@@ -16,6 +16,7 @@ from wattcast.meters.limits import check_span
 from wattcast.meters.phrases import counted, minute_of
 from wattcast.meters.source import Load, Source
 from wattcast.meters.tables.day_rows import unfold_days
+from wattcast.meters.tables.side_by_side import main_table
 from wattcast.meters.tables.table import Table, stack
 from wattcast.meters.tables.title import title_unit, title_zone
 from wattcast.meters.times.offsets import moment, offsets_of
@@ -95,7 +96,7 @@ def _tables(
             unpacked += unpack(file)
     for file in unpacked:
         with _about([file.name]):
-            table = unfold_days(load_table(file.content, notes), options.stamps)
+            table = unfold_days(main_table(load_table(file.content, notes), notes), options.stamps)
             layout = (
                 *table.cells.columns,
                 table.step,

@@ -53,8 +53,9 @@ class Source:
         energy, unit = self._energy(chosen, self.notes)
         found = rank(chosen[0].label)
         hours = energy.hours
-        never_positive = (hours.values < 0).sum() >= 24 and not (hours.values > 0).any()
-        if never_positive and unit and found >= Rank.CONSUMPTION:
+        # Export written as negative is zero all night; use is not.
+        negative = (hours.values < 0).sum() >= max(24, 9 * (hours.values == 0).sum())
+        if negative and not (hours.values > 0).any() and unit and found >= Rank.CONSUMPTION:
             hours = Hours(hours.first, np.abs(hours.values))
             self.notes.append("The file writes all use as negative, so the sign is dropped.")
         others = [it.name for it in self.channels if it not in chosen and rank(it.label) > Rank.NOT_LOAD]

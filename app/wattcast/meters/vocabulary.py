@@ -85,6 +85,7 @@ WORDS = {
         indut* capacit* var varh *kvar* va vah kva kvah apparent* gas gaz water wasser eau m3 therm therms ccf
         liter* litre* co2 carbon emission* humid* *feucht* wind* pressure soc rssi latitude longitude react
         biern* jalov* register_q# register_k#""",
+    "other fuel": "gas gaz aardgas erdgas water wasser eau",
     "temperature": """*temperat* temp tmp temp# lampotila teplota celsius fahrenheit degree_c degree_f degc
         degf""",
     "outdoor": "out outdoor* outside extern* exter* aussen* buiten* ambient air weather ute* ulko* 2m",

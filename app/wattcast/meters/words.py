@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.vocabulary import SIGNS, TEN_THOUSAND, UNIT_NAMES, WORDS
@@ -23,7 +23,12 @@ class Unit:
 
 def fold(label: str) -> str:
     """'Wärme_Bezug (kWh)' -> 'warme bezug kwh'."""
-    text = unicodedata.normalize("NFKD", label[:LABEL_LENGTH])
+    return _folded(label[:LABEL_LENGTH])
+
+
+@lru_cache(maxsize=4096)  # each label is asked about dozens of times
+def _folded(label: str) -> str:
+    text = unicodedata.normalize("NFKD", label)
     text = "".join(letter for letter in text if not unicodedata.combining(letter))
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text).casefold().translate(_SIGNS)
     text = re.sub(r"\ba\+|\+a\b", " aplus ", text)

@@ -77,6 +77,9 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
     sensors = [name for name in described if says(name, "entity")]
     names = [*names, *sensors] if wanted is not None else [] if sensors else names
     ids = {name: table.cells[name].gather(rows) for name in names}
+    if names and wanted is None:  # a gas meter's rows are told apart by their label
+        other_fuel = _says_other_fuel(table, described).gather(rows)
+        ids = {name: column.set(other_fuel, None) for name, column in ids.items()}
     found = {name: column.drop_nulls().unique(maintain_order=True).to_list() for name, column in ids.items()}
     if wanted is not None:
         for name, meters in found.items():
@@ -96,6 +99,14 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
             raise BadInput("meter", message, meters)
         notes.append(f"The meters {listed(meters)} follow each other and are read as one; --meter picks one.")
     return Meter(None, (), rows)
+
+
+def _says_other_fuel(table: Table, columns: list[str]) -> pl.Series:
+    other = pl.repeat(False, table.cells.height, eager=True)
+    for name in columns:
+        if kinds := [cell for cell in set(table.samples[name]) if says(cell, "other fuel")]:
+            other |= table.cells[name].is_in(kinds).fill_null(False)
+    return other
 
 
 def _separates(timeline: Timeline, rows: Ints, known: list[pl.Series], column: pl.Series) -> bool:
@@ -180,7 +191,9 @@ def _one_spelling(cells: pl.Series) -> pl.Series:
     """Labels that differ only in case or spacing are one label."""
     first: dict[str, str] = {}
     kinds = cells.drop_nulls().unique(maintain_order=True).head(MAX_CHANNELS)
-    return cells.replace({kind: first.setdefault(" ".join(kind.casefold().split()), kind) for kind in kinds})
+    return cells.replace(
+        {kind: first.setdefault(" ".join(kind.casefold().rstrip(".").split()), kind) for kind in kinds}
+    )
 
 
 def _unless_told(name: str, context: str) -> str:

@@ -32,9 +32,23 @@ def with_headings(table: Table, above: list[str]) -> Table:
         for text in (*above, *headings)
         if says(text, "import", "export", "consumption", "total", "tariff", "not load")
     ]
-    cells, every = table.cells, pl.Series(above, dtype=pl.String).append(first)
-    for label, marks in (("date", days), (SECTION, series)):
-        if set(marks) & set(headings):
-            column = every.set(~every.is_in(marks).fill_null(False), None).forward_fill()[len(above) :]
+    every = pl.Series(above, dtype=pl.String).append(first)
+
+    def latest(marks: list[str]) -> pl.Series:
+        return every.set(~every.is_in(marks).fill_null(False), None).forward_fill()[len(above) :]
+
+    is_heading = first.is_in(headings).fill_null(False)
+    blocks = pl.DataFrame(
+        {"day": latest(days), "series": latest(series), "time": first, "at": is_heading.cum_sum()}
+    )
+    blocks = blocks.filter(~is_heading).with_columns(pl.first("time").over("at"))
+    # Blocks that begin alike under the same heading can only be told apart by counting them.
+    blocks = blocks.with_columns(turn=pl.col("at").rank("dense").over("day", "series", "time"))
+    section = blocks["series"]
+    if blocks["turn"].n_unique() > 1:
+        section = section.fill_null("") + " block " + blocks["turn"].cast(pl.String)
+    cells = table.cells.filter(~is_heading)
+    for label, column in (("date", blocks["day"]), (SECTION, section)):
+        if column.drop_nulls().n_unique() > 1:
             cells = cells.with_columns(column.alias(unique_names([*cells.columns, label])[-1]))
-    return replace(table, cells=cells.filter(~first.is_in(headings).fill_null(False)))
+    return replace(table, cells=cells)

@@ -67,5 +67,5 @@ def unique_names(labels: Row) -> list[str]:
 
 def tidy(cells: pl.DataFrame) -> pl.DataFrame:
     """Text without padding, or the marks that keep it text in a spreadsheet; null where nothing is left."""
-    text = pl.all().cast(pl.String).str.replace_all("[\xa0\u202f]", " ")
+    text = pl.all().cast(pl.String).str.replace_many({"\xa0": " ", "\u202f": " "})
     return cells.select(text.str.strip_chars(" \t\n\0\ufeff'\"=").replace("", None))

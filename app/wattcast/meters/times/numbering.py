@@ -11,7 +11,7 @@ from wattcast.meters.tables.table import Table
 from wattcast.meters.types import DAY, HOUR, MINUTE, Floats
 from wattcast.meters.words import says, unit_in
 
-_NUMBER = r"^[^0-9-]{0,8}([0-9]{1,4})(?:[.,]0+)?[hº.]?$"  # 7, 7.0, 7h or HE07
+_NUMBER = r"^[^-0-9.,]{0,8}([0-9]{1,4})[hº.]?$"  # 7, 7h or HE07
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,5 +45,6 @@ def find_numbering(table: Table, used: set[str]) -> Numbering | None:
 
 
 def _numbers(table: Table, name: str) -> Floats:
-    numbers = table.cells[name].str.extract(_NUMBER).cast(pl.Float64).to_numpy()
-    return np.where(numbers <= (DAY + HOUR) // MINUTE, numbers, np.nan)
+    text = table.cells[name].str.replace(_NUMBER, "$1").str.replace(",", ".", literal=True)
+    numbers = text.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.isin(numbers, range((DAY + HOUR) // MINUTE + 1)), numbers, np.nan)

@@ -65,6 +65,8 @@ def _read_clocks(text: pl.Series) -> pl.DataFrame:
 
 
 def _read_dates(text: pl.Series, date_order: DateOrder | None, notes: list[str]) -> pl.DataFrame:
+    if not text.count():  # a column of times of day
+        return pl.DataFrame({"day": text.cast(pl.Int64)})
     parts = text.str.extract_groups(_DATE_PARTS).struct.unnest()
     readings = {order: _dates_in_order(parts, order) for order in ("dmy", "mdy", "ymd")}
     differ = (readings["dmy"].ne_missing(readings["mdy"]) | readings["dmy"].ne_missing(readings["ymd"])).any()
