@@ -5,9 +5,12 @@ from pathlib import Path
 import click
 
 from wattcast.cli.file_options import MeterSource, meter_files
+from wattcast.cli.fleet_options import FleetOptions, fleet_options
 from wattcast.cli.options import country_option, hours_option, models_option
 from wattcast.cli.output import Destination, report_destination
+from wattcast.errors import BadInput
 from wattcast.forecasting.outlook import forecast_site
+from wattcast.meters import MeterHours
 from wattcast.questions import site_of
 from wattcast.reports.chart import forecast_chart
 from wattcast.reports.forecast import ForecastReport
@@ -24,12 +27,14 @@ from wattcast.runtime.catalog import DEFAULT_MODEL, Catalog
 @click.option("--model", default=DEFAULT_MODEL, show_default=True, metavar="NAME")
 @models_option
 @country_option
-@report_destination(*PLANNERS)
+@fleet_options
+@report_destination(*PLANNERS, folders=True)
 @click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw it: .png, .svg, .pdf or .html."
 )
 def forecast(
     source: MeterSource,
+    fleet: FleetOptions,
     destination: Destination,
     hours: int | None,
     day: str | None,
@@ -38,13 +43,35 @@ def forecast(
     country: str | None,
     plot: Path | None,
 ) -> None:
-    """Forecast the hours after a meter file's last reading. FILE may be - for standard input."""
+    """Forecast the hours after a meter file's last reading. FILE may be - for standard input.
+
+    A file or a folder of Parquet or CSV with a column of meter ids is a fleet: each meter is forecast.
+    """
     destination.protect([*source.paths, source.temperature])
     if plot:
         check_plot_path(plot)
     chosen = Catalog(models)[model]
-    meter = source.read()
-    site = site_of(meter, country)
+    found = fleet.read(source)
+    if isinstance(found, MeterHours):
+        meter, site = found, site_of(found, country)
+    else:
+        # Here, so that one meter does not wait for what only a fleet needs.
+        from wattcast.cli.fleet_commands import forecast_each, forecast_groups, total_site
+        from wattcast.cli.fleet_run import fleet_run
+        from wattcast.fleet.models import ModelName
+
+        if (plot or destination.asked in PLANNERS) and (fleet.group_by or not fleet.total):
+            raise BadInput(
+                "format", "A plot or a planner's format holds one forecast. Give --total or --meter."
+            )
+        with fleet_run(found, source, fleet, destination, meter_by_meter=False) as run:
+            if fleet.group_by:
+                forecast_groups(run, fleet, chosen, country, hours, day)
+                return
+            if not fleet.total:
+                forecast_each(run, ModelName.of(chosen, models), country, hours, day)
+                return
+            meter, site, destination = None, total_site(run, fleet, country), run.destination
     outlook = forecast_site(site, chosen, hours, day)
     report = ForecastReport(outlook, meter)
     if destination.form in PLANNERS:

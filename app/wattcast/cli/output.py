@@ -18,8 +18,22 @@ SUFFIX_FORMATS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt":
 
 @dataclass(frozen=True)
 class Destination:
-    form: str
+    asked: str | None  # --format
     path: Path | None
+    is_folder: bool = False
+
+    @property
+    def form(self) -> str:
+        return self.asked or _format_of(self.path)
+
+    def for_fleet(self, input_form: str, by_meter: bool) -> "Destination":
+        """A name with no suffix gets the input's format, and is a folder where each meter has its rows."""
+        if self.path is None or not _could_be_folder(self.path):
+            return self
+        if not by_meter and self.path.is_dir():
+            raise BadInput("output", f"{self.path} is a folder, and totals are one file. Give a file's name.")
+        form = self.asked or input_form
+        return Destination(form, self.path, by_meter and form in ("csv", "parquet"))
 
     def send(self, content: bytes, notes: Iterable[str]) -> None:
         for note in notes:
@@ -37,8 +51,11 @@ class Destination:
                 )
 
 
-def report_destination(*other_formats: str) -> Callable[[Command], Command]:
-    """Give a command --format and --output, as the one parameter `destination: Destination`."""
+def report_destination(*other_formats: str, folders: bool = False) -> Callable[[Command], Command]:
+    """Give a command --format and --output, as the one parameter `destination: Destination`.
+
+    With `folders`, a name that tells no format is refused only once the input proves to be one meter.
+    """
     formats = click.Choice([*MEDIA_TYPES, *other_formats])
 
     def decorate(command: Command) -> Command:
@@ -49,11 +66,17 @@ def report_destination(*other_formats: str) -> Callable[[Command], Command]:
             output = None if output == Path("-") else output
             if form == "parquet" and output is None and sys.stdout.isatty():
                 raise BadInput("output", "Parquet cannot be shown in a terminal. Give --output.")
-            return command(*args, destination=Destination(form or _format_of(output), output), **given)
+            if not (folders and output and _could_be_folder(output)):
+                form = form or _format_of(output)
+            return command(*args, destination=Destination(form, output), **given)
 
         return with_destination
 
     return decorate
+
+
+def _could_be_folder(output: Path) -> bool:
+    return output.is_dir() or not (output.suffix or output.exists())
 
 
 def _format_of(output: Path | None) -> str:

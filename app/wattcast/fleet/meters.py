@@ -27,6 +27,7 @@ class Meters:
     histories: list[Histories] = field(default_factory=list)
     reasons: dict[int, str] = field(default_factory=dict)  # why a meter failed, by its place among the ids
     read_alone: int = 0
+    doubtful: int = 0  # forecast, though with gaps, glitches or a stuck reading
 
     def fail(self, meters: Ints, reason: object) -> None:
         self.reasons |= dict.fromkeys(meters.tolist(), str(reason))
@@ -85,7 +86,7 @@ def _groups(rows: Rows, layout: Layout) -> pl.Series:
     if layout.group_column == layout.meter_column:
         return rows.ids
     cells = rows.cells[layout.group_column]
-    named = np.r_[-1, (cells.cast(pl.String) != "").arg_true().to_numpy()]
+    named = np.r_[-1, (cells.cast(pl.String) != "").arg_true().cast(pl.Int64)]
     last = named[np.searchsorted(named, rows.starts + rows.counts) - 1]
     groups = tidy(cells.gather(last.clip(0)).to_frame()).to_series()
     return groups.scatter(np.flatnonzero(last < rows.starts), None).fill_null(NO_GROUP)

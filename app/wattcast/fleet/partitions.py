@@ -33,6 +33,10 @@ class Partitions:
     def __len__(self) -> int:
         return int(self.index["partition"].to_numpy().max()) + 1
 
+    @property
+    def rows(self) -> int:
+        return int(self.index["rows"].sum()) - self.rows_in(-1)
+
     def rows_in(self, partition: int) -> int:
         return int(self.index.filter(partition=partition)["rows"].sum())
 

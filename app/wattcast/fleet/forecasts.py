@@ -1,0 +1,118 @@
+"""Each meter's own forecast, many meters to a call."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.fleet.histories import Histories
+from wattcast.fleet.meters import Meters
+from wattcast.fleet.models import ModelName
+from wattcast.fleet.work import Tables
+from wattcast.forecasting.batch import forecast_batch
+from wattcast.forecasting.calendar import SECONDS_PER_HOUR
+from wattcast.forecasting.history import choose_calendar, make_history
+from wattcast.forecasting.outlook import _hours_of_day
+from wattcast.forecasting.quantiles import DEFAULT_LEVELS
+from wattcast.forecasting.site import Site
+from wattcast.forecasting.window import Anchor
+from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Integers
+
+VALUES = ("forecast", "mean", "baseline", *(f"q{level}" for level in DEFAULT_LEVELS))
+METERS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class ForecastEach:
+    model: ModelName
+    country: str | None
+    zone: tzinfo | None  # of the output's times
+    hours: int
+    day: str | None  # an ISO date, which takes the place of `hours`
+
+    def __call__(self, meters: Meters) -> Tables:
+        schema = {"place": pl.Int64, "time": pl.Int64} | dict.fromkeys(VALUES, pl.Float32)
+        parts = [pl.DataFrame(schema=schema)]
+        for histories in meters.histories:
+            for chosen, length, span in self._alike(histories, meters):
+                parts.append(self._forecast(histories.take(chosen), length, span, meters))
+        rows = pl.concat(parts)
+        if not rows["place"].is_sorted():
+            rows = rows.sort("place", maintain_order=True)
+        # Polars knows zones by name only, so times at a bare offset are written in UTC.
+        times = (rows["time"] * 1_000_000).cast(pl.Datetime("us", "UTC"))
+        times = times.dt.convert_time_zone(getattr(self.zone, "key", "UTC"))
+        return {"rows": pl.DataFrame([meters.ids.gather(rows["place"]), times, *rows.select(VALUES)])}
+
+    def _alike(self, histories: Histories, meters: Meters) -> Iterator[tuple[Integers, int, range]]:
+        """Meters that can share a call, their history's length, and the hours ahead that are wanted."""
+        load = histories.load
+        shapes = pl.DataFrame(
+            {
+                "length": np.minimum(load.length, MAX_HISTORY_HOURS),
+                "end_second": load.end_second if self.day else 0,
+                "at": np.arange(len(load.length)),
+            }
+        )
+        for length, end_second, places in (
+            shapes.group_by("length", "end_second", maintain_order=True).all().iter_rows()
+        ):
+            chosen = np.array(places)
+            try:
+                if length < WEEK:
+                    make_history(np.empty(length), self.hours)  # for its refusal
+                span = self._span(end_second, histories.zone)
+            except BadInput as error:
+                meters.fail(histories.meters[chosen], error)
+                continue
+            for first in range(0, len(chosen), METERS_AT_ONCE):
+                yield chosen[first : first + METERS_AT_ONCE], length, span
+
+    def _span(self, end_second: int, zone: tzinfo | None) -> range:
+        if self.day is None:
+            return range(self.hours)
+        end = datetime.fromtimestamp(end_second, UTC)
+        horizon_hours = self.model.load().manifest.horizon_hours
+        span = _hours_of_day(Site(np.empty(0), end, zone), self.day, end, horizon_hours)[1]
+        return range(max(span.start, 0), span.stop)
+
+    def _forecast(self, histories: Histories, length: int, span: range, meters: Meters) -> pl.DataFrame:
+        end_second = histories.load.end_second
+        first_second = end_second - length * SECONDS_PER_HOUR
+        load = histories.load.window(first_second, length)
+        temperature_c = None
+        if histories.temperature_c is not None:
+            temperature_c = histories.temperature_c.window(first_second, length + span.stop)
+            unknown = np.isnan(temperature_c).all(axis=1)
+            if unknown.any():  # a model tells no temperatures from unknown ones
+                without = replace(histories.take(np.flatnonzero(unknown)), temperature_c=None)
+                parts = (without, histories.take(np.flatnonzero(~unknown)))
+                return pl.concat(self._forecast(it, length, span, meters) for it in parts if len(it.meters))
+        anchors = self._anchors(first_second, histories.zone)
+        batch = forecast_batch(self.model.load(), load, span.stop, DEFAULT_LEVELS, anchors, temperature_c)
+        meters.reasons |= {int(histories.meters[row]): str(error) for row, error in batch.refused.items()}
+        meters.doubtful += len(batch.notes.keys() - batch.refused.keys())
+
+        kept = np.delete(np.arange(len(load)), list(batch.refused))
+        values = (batch.median, batch.mean, batch.baseline, *batch.quantiles.swapaxes(0, 1))
+        return pl.DataFrame(
+            {
+                "place": np.repeat(histories.meters[kept], len(span)),
+                "time": (end_second[kept, None] + np.array(span) * SECONDS_PER_HOUR).ravel(),
+            }
+            | {
+                name: each[kept, span.start :].astype(np.float32, copy=False).ravel()
+                for name, each in zip(VALUES, values, strict=True)
+            }
+        )
+
+    def _anchors(self, first_second: Integers, zone: tzinfo | None) -> list[Anchor] | None:
+        calendar = choose_calendar(datetime.fromtimestamp(first_second[0], UTC), zone, self.country, [])
+        if calendar is None:
+            return None
+        seconds, which = np.unique(first_second, return_inverse=True)
+        anchors = [Anchor(calendar, second) for second in seconds.tolist()]
+        return list(map(anchors.__getitem__, which.tolist()))

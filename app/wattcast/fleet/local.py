@@ -1,0 +1,27 @@
+"""This machine's cores as workers."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+
+import polars as pl
+
+from wattcast.errors import WattcastError
+from wattcast.fleet.work import Workers, run_partition
+
+
+@contextmanager
+def local_workers(meter_by_meter: bool) -> Iterator[Workers]:
+    """Arrays and models release the GIL, so threads do; work that goes meter by meter needs processes."""
+    cores = pl.thread_pool_size()  # which heeds a container's limit
+    if not meter_by_meter or cores == 1:
+        yield Workers(run_partition, cores)
+        return
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as processes:
+        try:
+            yield Workers(lambda *work: processes.submit(run_partition, *work).result(), cores)
+        except BrokenProcessPool as error:
+            message = "A worker process died, perhaps for lack of memory. Run the command again."
+            raise WattcastError(message) from error

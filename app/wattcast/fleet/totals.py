@@ -1,0 +1,72 @@
+"""The arithmetic of a total in which some meters have not reported.
+
+Each meter contributes terms that can be added over any split of the fleet; the total follows from their sums.
+"""
+
+import numpy as np
+
+from wattcast.forecasting.screening import MIN_PRESENT_HOURS, find_glitches
+from wattcast.runtime.tensors import DAY, WEEK, Floats
+
+TERMS = 6
+MEASURED, REPORTERS, USUAL_OF_MEASURED, SIZE_OF_MEASURED, USUAL_OF_MISSING, SIZE_OF_MISSING = range(TERMS)
+# What so many meters have in common is followed halfway; one meter's whim says little about the others.
+HALF_TRUSTED_REPORTERS = 10
+ENOUGH_REPORTERS = 30
+
+
+def meter_terms(load: Floats, past_hours: int) -> Floats:
+    """(meters, hours) -> (meters, terms, hours). The first `past_hours`, whole weeks, show what is usual."""
+    past = load[:, :past_hours]
+    glitches = find_glitches(past)
+    glitches[np.count_nonzero(past == past, axis=1) < MIN_PRESENT_HOURS] = False
+    present = load == load
+    present[:, :past_hours] &= ~glitches
+    terms = np.empty((len(load), TERMS, load.shape[1]))
+    terms[:, MEASURED], terms[:, REPORTERS] = np.where(present, load, 0), present
+    usual = _usual(terms[:, MEASURED], terms[:, REPORTERS], past_hours)
+    terms[:, USUAL_OF_MEASURED] = usual * present
+    terms[:, USUAL_OF_MISSING] = usual - terms[:, USUAL_OF_MEASURED]
+    terms[:, SIZE_OF_MEASURED] = np.abs(terms[:, USUAL_OF_MEASURED])
+    terms[:, SIZE_OF_MISSING] = np.abs(terms[:, USUAL_OF_MISSING])
+    return terms
+
+
+def _usual(measured: Floats, present: Floats, past_hours: int) -> Floats:
+    """A meter's mean at that hour of the week, else of the day, else at any hour.
+
+    An hour's own reading is left out, or it would never differ from the usual.
+    """
+    meters, hours = measured.shape
+
+    def of_others(values: Floats, period: int) -> Floats:
+        by_hour = values[:, :past_hours].reshape(meters, -1, period).sum(axis=1)
+        others = by_hour.take(np.arange(hours) % period, axis=1)
+        others[:, :past_hours] -= values[:, :past_hours]
+        return others
+
+    usual = measured.copy()
+    for period in (1, DAY, WEEK):
+        counts = of_others(present, period)
+        np.divide(of_others(measured, period), counts, out=usual, where=counts > 0)
+    return usual
+
+
+def estimated_total(sums: Floats) -> Floats:
+    """(..., terms, hours) -> (..., hours). Missing meters use their usual, moved as the others moved."""
+    measured, reporters, usual, size, usual_missing, size_missing = np.moveaxis(sums, -2, 0)
+    moved = np.divide(measured - usual, size, out=np.zeros_like(size), where=size > 0).clip(-1, 1)
+    return measured + usual_missing + size_missing * moved * reporters / (reporters + HALF_TRUSTED_REPORTERS)
+
+
+def measured_share(sums: Floats) -> Floats:
+    _, reporters, _, size, _, size_missing = np.moveaxis(sums, -2, 0)
+    return np.divide(size, size + size_missing, out=np.sign(reporters), where=size + size_missing > 0)
+
+
+def total_history(sums: Floats) -> Floats:
+    """The total, missing where it would be mostly guesswork, but for a last week that needs the guesses."""
+    total = estimated_total(sums)
+    trusted = (measured_share(sums) >= 0.5) | (sums[..., REPORTERS, :] >= ENOUGH_REPORTERS)
+    trusted[..., -WEEK:] |= trusted[..., -WEEK:].sum(axis=-1, keepdims=True) < MIN_PRESENT_HOURS
+    return np.where(trusted, total, np.nan)

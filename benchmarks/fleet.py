@@ -1,0 +1,169 @@
+"""Time `wattcast forecast` on a synthetic fleet, beside the bare model calls for the same meters.
+
+    python benchmarks/fleet.py [--meters 1000000] [--order meter|day|hour] [--format parquet|csv] [--chronos]
+
+`--chronos` needs `pip install chronos-forecasting`, and downloads amazon/chronos-2. Linux only.
+"""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import click
+import numpy as np
+import polars as pl
+
+from wattcast.forecasting.calendar import Calendar
+from wattcast.forecasting.window import Anchor, make_window
+from wattcast.reports.text import table
+from wattcast.runtime.catalog import DEFAULT_MODEL, Catalog
+from wattcast.runtime.tensors import DAY, WEEK, Floats
+
+START = datetime(2026, 1, 12, tzinfo=UTC)
+ZONE, COUNTRY = "Europe/Amsterdam", "NL"
+CASES = {"no calendar": [], "calendar": ["--timezone", ZONE, "--country", COUNTRY]}
+BLOCK_METERS = 20_000
+CALL_METERS = 1024
+CHRONOS_METERS = 64
+
+
+class Cost(NamedTuple):
+    wall_seconds: float
+    cpu_seconds: float
+    peak_mb: float = 0
+
+
+def homes(count: int, seed: int) -> Floats:
+    """(count, 168): homes of different sizes and habits, with spikes, in whole Wh."""
+    random = np.random.default_rng(seed)
+    evening = np.cos((np.arange(WEEK) - random.normal(19, 2, (count, 1))) * np.pi / 12).clip(0) ** 3
+    noise = random.gamma(2, 0.5, (count, WEEK))
+    return (random.lognormal(-1.5, 0.6, (count, 1)) * (1 + 3 * evening) * noise).round(3)
+
+
+def block_of_rows(first: int, count: int) -> pl.DataFrame:
+    """Of a hundred meters, three have missing rows, one repeats rows and two are a day behind."""
+    random = np.random.default_rng([first, 1])
+    kind = random.random((count, 1))
+    hour = np.arange(WEEK) - DAY * (kind > 0.98)
+    chance = random.random((count, WEEK))
+    chance[:, [0, -1]] = 1
+    copies = 1 - ((kind < 0.03) & (chance < 0.04)) + ((abs(kind - 0.5) < 0.005) & (chance < 0.02))
+    ids = pl.Series(np.arange(first, first + count)).cast(pl.String).str.zfill(10)
+    rows = pl.DataFrame(
+        {
+            "meter_id": ids.gather(np.repeat(np.arange(count), WEEK)),
+            "time": pl.Series((int(START.timestamp()) + hour.ravel() * 3600) * 10**6).cast(
+                pl.Datetime("us", "UTC")
+            ),
+            "kwh": homes(count, first).ravel(),
+        }
+    )
+    return rows[np.repeat(np.arange(rows.height), copies.ravel())]
+
+
+def write_fleet(folder: Path, meters: int, order: str, form: str) -> None:
+    """One file in order of meter, or a file for each day, in order of meter or of hour."""
+    blocks = folder.with_name("blocks")
+    blocks.mkdir()
+    folder.mkdir()
+    for first in range(0, meters, BLOCK_METERS):
+        block_of_rows(first, min(BLOCK_METERS, meters - first)).write_parquet(blocks / f"{first:012}.parquet")
+    rows = pl.scan_parquet(blocks)
+    files = {"fleet": rows}
+    if order != "meter":
+        days = rows.select(pl.col("time").dt.date().unique()).collect().to_series()
+        files = {str(day): rows.filter(pl.col("time").dt.date() == day) for day in days}
+    for name, each in files.items():
+        each = each.sort("time", maintain_order=True) if order == "hour" else each
+        (each.sink_csv if form == "csv" else each.sink_parquet)(folder / f"{name}.{form}")
+    shutil.rmtree(blocks)
+
+
+def time_command(*words: object) -> Cost:
+    began = time.perf_counter()
+    process = subprocess.Popen([Path(sys.executable).with_name("wattcast"), *map(str, words)])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException("wattcast failed.")
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def time_model(meters: int, with_calendar: bool) -> Cost:
+    """Only the calls, on tensors that are ready, with as many threads as the command has."""
+    model = Catalog()[DEFAULT_MODEL]
+    anchors = [Anchor(Calendar(ZoneInfo(ZONE), COUNTRY), int(START.timestamp()))] * CALL_METERS
+    window = make_window(homes(CALL_METERS, 0), DAY, WEEK, anchors if with_calendar else None, None)
+
+    def call(first: int) -> None:
+        model(window.load[: meters - first], window.covariates[: meters - first], window.lead_days)
+
+    call(0)
+    wall, cpu = time.perf_counter(), time.process_time()
+    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+        list(threads.map(call, range(0, meters, CALL_METERS)))
+    return Cost(time.perf_counter() - wall, time.process_time() - cpu)
+
+
+def chronos_seconds_each() -> float:
+    """CPU time on one thread, for the same histories with no calendar, at its better batch size."""
+    import torch
+    from chronos import Chronos2Pipeline
+
+    torch.set_num_threads(1)
+    pipeline = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
+    histories = torch.tensor(homes(CHRONOS_METERS, 0), dtype=torch.float32)[:, None]
+    pipeline.predict(histories[:2], prediction_length=DAY)
+    seconds = []
+    for batch_size in (16, CHRONOS_METERS):
+        began = time.process_time()
+        pipeline.predict(histories, prediction_length=DAY, batch_size=batch_size)
+        seconds.append(time.process_time() - began)
+    return min(seconds) / CHRONOS_METERS
+
+
+@click.command(help=__doc__)
+@click.option("--meters", default=1_000_000, type=click.IntRange(10))
+@click.option("--order", default="meter", type=click.Choice(["meter", "day", "hour"]))
+@click.option("--format", "form", default="parquet", type=click.Choice(["parquet", "csv"]))
+@click.option("--case", "cases", multiple=True, default=list(CASES), type=click.Choice(list(CASES)))
+@click.option("--chronos", is_flag=True)
+def main(meters: int, order: str, form: str, cases: tuple[str, ...], chronos: bool) -> None:
+    with TemporaryDirectory() as temporary:
+        fleet, output = Path(temporary) / "fleet", Path(temporary) / f"forecasts.{form}"
+        # In a process of its own, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            process.submit(write_fleet, fleet, meters, order, form).result()
+        ours = [time_command("forecast", fleet, "--output", output, *CASES[case]) for case in cases]
+    bare = [time_model(meters, bool(CASES[case])) for case in cases]
+    pairs = list(zip(ours, bare, strict=True))
+    lines = {
+        "": cases,
+        "wall time, s": [f"{cost.wall_seconds:.1f}" for cost in ours],
+        "CPU time, s": [f"{cost.cpu_seconds:.1f}" for cost in ours],
+        "peak memory, MB": [f"{cost.peak_mb:,.0f}" for cost in ours],
+        "bare model calls, wall time, s": [f"{cost.wall_seconds:.1f}" for cost in bare],
+        "bare model calls, CPU time, s": [f"{cost.cpu_seconds:.1f}" for cost in bare],
+        "times the bare calls, wall": [f"{a.wall_seconds / b.wall_seconds:.2f}" for a, b in pairs],
+        "times the bare calls, CPU": [f"{a.cpu_seconds / b.cpu_seconds:.2f}" for a, b in pairs],
+        "meters for each core and second": [f"{meters / cost.cpu_seconds:,.0f}" for cost in ours],
+    }
+    if chronos:
+        each = chronos_seconds_each()
+        lines["Chronos-2's, with no calendar"] = [f"{1 / each:.1f}"] * len(cases)
+        lines["times Chronos-2's rate"] = [f"{meters / cost.cpu_seconds * each:,.0f}" for cost in ours]
+    click.echo(f"\n{meters:,} meters of {WEEK} hours, {form} by {order}, {pl.thread_pool_size()} cores")
+    click.echo(table([[name, *cells] for name, cells in lines.items()]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""A meter in a fleet gets the forecast that its own file gets."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+ZONE = ("--timezone", "Europe/Amsterdam")
+AUTUMN, SPRING = datetime(2025, 10, 15, tzinfo=UTC), datetime(2026, 3, 18, tzinfo=UTC)
+ROW = pl.int_range(pl.len())
+LOCAL = pl.col("time").dt.convert_time_zone("Europe/Amsterdam")
+
+
+@pytest.fixture
+def same_as_alone(saved, table_of):
+    def check(fleet, suffix, *options, read_alone=0, **settings):
+        together, said = table_of("forecast", saved(fleet, f"fleet.{suffix}", **settings), *options)
+        for (meter,), rows in fleet.group_by("meter"):
+            alone, _ = table_of(
+                "forecast", saved(rows.drop("meter"), f"alone.{suffix}", **settings), *options
+            )
+            mine = together.filter(meter=meter).drop("meter")
+            assert_frame_equal(mine, alone.cast(mine.schema), rel_tol=1e-4, abs_tol=1e-5)
+        assert f"slower: {read_alone} meter" in said if read_alone else "slower" not in said
+
+    return check
+
+
+def untidy(rows_of, start):
+    def rows(meter, minutes=15, hours=300):
+        return rows_of(meter, hours, start, minutes)
+
+    return pl.concat(
+        [
+            rows("plain"),
+            rows("hourly", 60),
+            rows("long", 30, 700),
+            rows("ends before the change", 60, 255),
+            rows("gaps").filter(ROW % 97 != 5, ~ROW.is_between(1050, 1062)),
+            rows("partial hours").slice(1, 1197),
+            rows("blanks").with_columns(kwh=pl.when(ROW % 50 != 7).then("kwh")),
+            pl.concat([rows("repeats"), rows("repeats").slice(900, 9)]).sort("time"),
+        ]
+    )
+
+
+def test_gaps_repeats_and_partial_hours_in_shuffled_rows(rows_of, same_as_alone):
+    fleet = untidy(rows_of, AUTUMN).sample(fraction=1, shuffle=True, seed=0)
+    same_as_alone(fleet, "parquet", *ZONE, "--country", "NL", "--hours", 40)
+
+
+@pytest.mark.parametrize("start", [AUTUMN, SPRING], ids=["autumn", "spring"])
+def test_wall_clock_text_across_a_clock_change(rows_of, same_as_alone, start):
+    fleet = untidy(rows_of, start).sort("time", maintain_order=True)
+    german = fleet.select(
+        "meter", Datum=LOCAL.dt.strftime("%d.%m.%Y"), Zeit=LOCAL.dt.strftime("%H:%M"), kWh="kwh"
+    )
+    same_as_alone(german, "csv", *ZONE, separator=";", decimal_comma=True)
+
+
+def test_power_stamped_at_the_end_in_a_zone_on_the_half_hour(rows_of, same_as_alone):
+    fleet = pl.concat(rows_of(meter, 200, minutes=10) for meter in "ab")
+    fleet = fleet.select("meter", end=pl.col("time").dt.replace_time_zone(None), W=pl.col("kwh") * 6000)
+    same_as_alone(fleet, "parquet", "--timezone", "Asia/Kolkata")
+
+
+def test_a_day_after_readings_that_end_apart(rows_of, same_as_alone):
+    fleet = pl.concat(rows_of(str(hours), hours, AUTUMN) for hours in (200, 240, 270))
+    same_as_alone(fleet.with_columns(time=LOCAL), "parquet", "--day", "2025-10-26")
+
+
+@pytest.mark.parametrize("options", [(), ZONE], ids=["no calendar", "calendar"])
+def test_temperatures_that_run_on_are_missing_or_come_seldom(rows_of, same_as_alone, options):
+    warmth = 5 + 8 * (ROW / 7).sin()
+    kinds = {"all": warmth, "none": pl.lit(None), "seldom": pl.when(ROW % 3 == 0).then(warmth)}
+    fleet = pl.concat(
+        rows_of(meter, 224).with_columns(
+            kwh=pl.when(ROW < 200).then("kwh"), temperature=kind.cast(pl.Float64)
+        )
+        for meter, kind in kinds.items()
+    )
+    same_as_alone(fleet, "parquet", *options, read_alone=1)
+
+
+def test_one_temperature_file_serves_all(rows_of, same_as_alone, saved):
+    weather = rows_of("", 300).select("time", temperature=(ROW / 5).sin() * 9)
+    fleet = pl.concat([rows_of("a", 250).slice(40), rows_of("b", 200)])
+    same_as_alone(fleet, "csv", *ZONE, "--temperature", saved(weather, "weather.csv"))
+
+
+def test_odd_meters_go_through_the_reader(rows_of, same_as_alone):
+    def rows(meter, hours=200, **given):
+        return rows_of(meter, hours, **given).with_columns(status=pl.lit("ok"), unit=pl.lit("kWh"))
+
+    def changed(meter, **columns):
+        return rows(meter).with_columns(**columns)
+
+    odd = [
+        changed("counter", kwh=pl.col("kwh").cum_sum() + 5000),
+        changed("flagged", status=pl.when(ROW == 190).then(pl.lit("invalid")).otherwise("status")),
+        changed("in Wh", unit=pl.lit("Wh"), kwh=pl.col("kwh") * 1000),
+        changed("placeholder", kwh=pl.when(ROW == 190).then(-9999).otherwise("kwh")),
+        changed("off the hour", time=pl.col("time") + pl.duration(minutes=20)),
+        pl.concat([rows("clash"), rows("clash", seed=1).slice(190, 2)]),
+        pl.concat([rows("new step").head(100), rows("new step", minutes=15).slice(400)]),
+    ]
+    fleet = pl.concat([*odd, *(rows(f"plain {number}", 600) for number in range(8))]).rename({"kwh": "value"})
+    same_as_alone(fleet, "parquet", *ZONE, read_alone=len(odd))
+
+
+def test_other_offsets_mean_another_zone(rows_of, same_as_alone):
+    zones = {"a": "Europe/Berlin", "b": "Europe/Berlin", "c": "America/Chicago"}
+    fleet = pl.concat(
+        rows_of(meter, 200).with_columns(pl.col("time").dt.convert_time_zone(zone).dt.strftime("%+"))
+        for meter, zone in zones.items()
+    )
+    same_as_alone(fleet, "csv", read_alone=1)
+
+
+def test_a_later_file_corrects_an_earlier_one(rows_of, saved, table_of, tmp_path):
+    first = pl.concat(rows_of(meter) for meter in "ab")
+    correction = rows_of("a").tail(1).with_columns(kwh=1.5)
+    saved(first, "in/1.parquet")
+    saved(correction, "in/2.parquet")
+    assert table_of("forecast", tmp_path / "in")[0].filter(meter="a")["baseline"][-1] == 1.5
+
+
+def test_a_standing_counter_among_counters_uses_nothing(rows_of, saved, table_of):
+    counters = [rows_of(meter).with_columns(pl.col("kwh").cum_sum() + 900) for meter in "abc"]
+    forecasts, _ = table_of(
+        "forecast", saved(pl.concat([*counters, rows_of("vacant").with_columns(kwh=7000.0)]))
+    )
+    assert np.allclose(forecasts.filter(meter="vacant")["mean"], 0, atol=1e-3)
+
+
+def test_a_backtest_scores_each_meter_as_alone(rows_of, saved, table_of):
+    path = saved(pl.concat([rows_of("a", 260), rows_of("b", 230).filter(ROW % 40 != 3), rows_of("new", 50)]))
+    together, said = table_of("backtest", path, "--model", "gru", *ZONE)
+    alone, _ = table_of("backtest", path, "--model", "gru", *ZONE, "--meter", "b")
+    expected = alone.filter(pl.col("hour_ahead").is_null()).drop("hour_ahead")
+    assert_frame_equal(together.filter(meter="b").drop("meter", "forecasts"), expected)
+    assert "Tested 2 of 3 meters" in said and "Meter 'new' failed: Got 50 hourly readings" in said

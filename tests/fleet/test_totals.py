@@ -1,0 +1,69 @@
+import json
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+HOUR = pl.int_range(pl.len()).over("meter")
+NUMBER = pl.col("meter").cast(pl.Int64)
+
+
+def test_a_complete_fleet_s_total_is_the_forecast_of_its_sum(homes, saved, table_of):
+    total, _ = table_of("forecast", saved(homes), "--total")
+    summed = homes.group_by("time").agg(pl.sum("kwh")).sort("time")
+    assert_frame_equal(total, table_of("forecast", saved(summed))[0], rel_tol=1e-4)
+
+
+def test_the_band_is_far_narrower_than_the_meters_bands_added_up(homes, saved, table_of):
+    total, each = (table_of("forecast", saved(homes), *options)[0] for options in (["--total"], []))
+    assert (total["q0.9"] - total["q0.1"]).sum() < 0.4 * (each["q0.9"] - each["q0.1"]).sum()
+
+
+TROUBLES = {
+    "late": lambda homes: homes.filter((NUMBER >= 12) | (HOUR < 370)),
+    "most are late": lambda homes: homes.filter((NUMBER >= 24) | (HOUR < 390)),
+    "silent for ten days": lambda homes: homes.filter((NUMBER >= 12) | (HOUR < 160)),
+    "new": lambda homes: homes.filter((NUMBER >= 12) | (HOUR >= 330)),
+    "unreadable": lambda homes: homes.with_columns(kwh=pl.when(NUMBER >= 12).then("kwh")),
+    "glitch": lambda homes: homes.with_columns(
+        kwh=pl.when(NUMBER == 3, HOUR == 390).then(9000).otherwise("kwh")
+    ),
+    "clock ahead": lambda homes: homes.with_columns(pl.col("time") + pl.duration(days=400 * (NUMBER == 3))),
+}
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_the_total_does_not_dip(homes, saved, table_of, trouble):
+    whole, troubled = (
+        table_of("forecast", saved(it), "--total")[0] for it in (homes, TROUBLES[trouble](homes))
+    )
+    assert troubled["time"].equals(whole["time"])
+    assert troubled["mean"].sum() == pytest.approx(whole["mean"].sum(), rel=0.05)
+
+
+def test_a_meter_that_left_long_ago_is_not_counted(rows_of, saved, table_of):
+    staying = pl.concat(rows_of(meter, 900) for meter in "ab")
+    total, said = table_of("forecast", saved(pl.concat([staying, rows_of("gone", 200)])), "--total")
+    assert_frame_equal(total, table_of("forecast", saved(staying), "--total")[0])
+    assert "silent for four weeks: 1 meter" in said
+
+
+def test_each_group_has_the_total_of_its_own_meters(wattcast, homes, saved, table_of):
+    path = saved(
+        homes.with_columns(postcode=pl.when(NUMBER < 28).then(pl.format("0{}", NUMBER % 2))), "fleet.csv"
+    )
+    groups, _ = table_of("forecast", path, "--group-by", "postcode", "--total")
+    assert groups["group"].unique(maintain_order=True).to_list() == ["(none)", "00", "01", "(total)"]
+    odd, _ = table_of("forecast", saved(homes.filter(NUMBER % 2 == 1, NUMBER < 28)), "--total")
+    assert_frame_equal(groups.filter(group="01").drop("group"), odd, rel_tol=1e-4)
+    tested = json.loads(wattcast("backtest", path, "--group-by", "postcode", "--format", "json").stdout)
+    assert [group["group"] for group in tested["groups"]] == ["(none)", "00", "01"]
+
+
+def test_the_backtest_finds_the_energy_and_the_band_right_as_meters_join(homes, saved, table_of):
+    joining = homes.filter(HOUR >= 10 * NUMBER)
+    scores, _ = table_of("backtest", saved(joining), "--total", "--model", "gru")
+    (gru,) = scores.filter(pl.col("hour_ahead").is_null(), name="gru").to_dicts()
+    assert abs(gru["mean_bias"]) < 0.05 * homes["kwh"].sum() / 400
+    assert 0.65 < gru["coverage_80"] < 0.95
+    assert gru["gain"] > 0
