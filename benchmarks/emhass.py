@@ -1,0 +1,105 @@
+"""Our error beside that of EMHASS's own load forecasts, on the same days, as a Markdown table."""
+
+import hashlib
+import json
+import subprocess
+from dataclasses import replace
+from datetime import UTC
+from pathlib import Path
+
+import click
+import numpy as np
+import orjson
+
+from wattcast.forecasting.outlook import forecast_site
+from wattcast.forecasting.site import Site
+from wattcast.runtime.catalog import Catalog
+from wattcast.runtime.model import Model
+from wattcast.runtime.tensors import DAY, Floats
+from wattcast_training.data.corpus import read_sites
+
+EMHASS_METHODS = Path(__file__).parents[1] / "integrations" / "emhass_methods.py"
+BUILDING_STRIDE = 7
+YEAR = 365 * DAY
+STRIDE_HOURS = 3 * DAY + 1  # so that forecasts begin at every hour and weekday in turn
+HISTORY_HOURS = 28 * DAY  # as the Home Assistant package sends
+
+
+def chosen_sites(corpus: Path) -> dict[str, Site]:
+    """Every home, and every seventh building, with a year to learn from and a year to test."""
+    folder = corpus / "test" if (corpus / "test").is_dir() else corpus
+    sites = [(about, site) for about, site in read_sites(folder) if len(site.load) >= 2 * YEAR]
+    homes, buildings = (
+        [(f"{label} `{about['series']}`", site) for about, site in sites if about["kind"] == kind]
+        for kind, label in (("household", "Home"), ("building", "Building"))
+    )
+    return dict(homes + buildings[::BUILDING_STRIDE])
+
+
+def choose_origins(site: Site) -> list[int]:
+    """Hours of the last year with no gap in the two days before them or the day after."""
+    hours = range(len(site.load) - YEAR, len(site.load) - DAY, STRIDE_HOURS)
+    return [hour for hour in hours if np.isfinite(site.load[hour - 2 * DAY : hour + DAY]).all()]
+
+
+def our_watts(site: Site, origins: list[int], model: Model) -> Floats:
+    """From the readings and local time alone: EMHASS is given no weather or holidays either."""
+    bare = replace(site, country=None, temperature_c=None)
+    histories = (
+        replace(bare, load=site.load[hour - HISTORY_HOURS : hour], start=site.time_of(hour - HISTORY_HOURS))
+        for hour in origins
+    )
+    return 1000 * np.array([forecast_site(known, model).answer.mean for known in histories], np.float64)
+
+
+def emhass_watts(site: Site, origins: list[int], environment: Path) -> dict[str, Floats]:
+    """Cached in the environment, under everything that the answer depends on."""
+    assert site.start
+    task = orjson.dumps(
+        {
+            "watts": (1000 * site.load).tolist(),
+            "start": site.start.astimezone(UTC),
+            "timezone": str(site.zone),
+            "origins": origins,
+        }
+    )
+    installed = sorted(path.name for path in environment.glob("lib/*/site-packages/*.dist-info"))
+    key = hashlib.sha256(task + EMHASS_METHODS.read_bytes() + str(installed).encode()).hexdigest()
+    cached = environment / f"forecasts-{key[:16]}.json"
+    if not cached.exists():
+        command = [environment / "bin" / "python", EMHASS_METHODS]
+        cached.write_bytes(subprocess.run(command, input=task, stdout=subprocess.PIPE, check=True).stdout)
+    return {method: np.array(watts) for method, watts in json.loads(cached.read_text()).items()}
+
+
+def row(*cells: object) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def error_cells(misses_w: Floats) -> list[str]:
+    """(methods, days, hours) -> each method's `MAE / RMSE`, with the lowest of each in bold."""
+    measures = np.abs(misses_w).mean(axis=(1, 2)), np.sqrt((misses_w**2).mean(axis=(1, 2)))
+    texts = [[f"**{w:,.0f}**" if w == each.min() else f"{w:,.0f}" for w in each] for each in measures]
+    return [" / ".join(pair) for pair in zip(*texts, strict=True)]
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("environment", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(corpus: Path, environment: Path) -> None:
+    model = Catalog()["gru"]
+    for at, (name, site) in enumerate(chosen_sites(corpus).items()):
+        origins = choose_origins(site)
+        watts = {"wattcast": our_watts(site, origins, model), **emhass_watts(site, origins, environment)}
+        actual_w = 1000 * np.array([site.load[hour : hour + DAY] for hour in origins])
+        misses_w = np.array(list(watts.values())) - actual_w
+        answered = np.isfinite(misses_w).all(axis=(0, 2))
+        if at == 0:
+            click.echo(row("Site", "Days", "Mean load", *watts))
+            click.echo(row("---", *["---:"] * (len(watts) + 2)))
+        mean_load = f"{actual_w[answered].mean():,.0f}"
+        click.echo(row(name, answered.sum(), mean_load, *error_cells(misses_w[:, answered])))
+
+
+if __name__ == "__main__":
+    main()
