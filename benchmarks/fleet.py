@@ -117,7 +117,7 @@ def time_model(meters: int, with_calendar: bool) -> Cost:
 def chronos_seconds_each() -> float:
     """CPU time on one thread, for the same histories with no calendar, at its better batch size."""
     import torch
-    from chronos import Chronos2Pipeline
+    from chronos import Chronos2Pipeline  # type: ignore[import-not-found]
 
     torch.set_num_threads(1)
     pipeline = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")

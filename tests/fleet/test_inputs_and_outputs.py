@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from wattcast.cli.file_options import MeterSource
-from wattcast.fleet import fleet_sites, partitions
+from wattcast.fleet import dividing, fleet_sites, partitions
 from wattcast.meters import ReadOptions
 
 
@@ -14,11 +14,23 @@ def test_a_file_for_each_day_in_many_chunks_gives_the_same(homes, saved, table_o
     for (day,), rows in homes.sort("time").group_by(pl.col("time").dt.date()):
         saved(rows, f"days/{day}.parquet")
     (tmp_path / "days/_SUCCESS").touch()
-    monkeypatch.setattr(partitions, "CHUNK_ROWS", 2500)
-    monkeypatch.setattr(partitions, "ROWS_PER_PROBE", 100)
+    monkeypatch.setattr(dividing, "CHUNK_ROWS", 2500)
+    monkeypatch.setattr(dividing, "ROWS_PER_PROBE", 100)
     monkeypatch.setattr(partitions, "SMALLEST_PARTITION_ROWS", 3000)
     assert_frame_equal(table_of("forecast", tmp_path / "days")[0], expected, abs_tol=1e-5)
     assert expected["meter"].unique(maintain_order=True).to_list() == [f"{n:04}" for n in range(30)]
+
+
+@pytest.mark.parametrize("layout", ["together", "one meter apart"])
+def test_large_parquet_gives_the_same_where_it_lies(homes, saved, table_of, tmp_path, monkeypatch, layout):
+    expected, _ = table_of("forecast", saved(homes))
+    rows = homes.reverse() if layout == "together" else pl.concat([homes.slice(300), homes.head(300)])
+    for number, part in enumerate(rows.iter_slices(4100)):
+        saved(part, f"parts/{number}.parquet")
+    monkeypatch.setattr(dividing, "IN_PLACE_BYTES", 0)
+    monkeypatch.setattr(partitions, "SMALLEST_PARTITION_ROWS", 3000)
+    found, _ = table_of("forecast", tmp_path / "parts")
+    assert_frame_equal(found.sort("meter", "time"), expected, abs_tol=1e-5)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
@@ -88,6 +100,15 @@ def test_a_replaced_meter_and_numbered_rows_are_one_site(rows_of, saved, table_o
     assert "meter" not in table_of("forecast", saved(rows))[0].columns
     numbered = rows.select("time", "kwh", id=pl.int_range(pl.len()))
     assert "meter" not in table_of("forecast", saved(numbered))[0].columns
+
+
+def test_readings_and_titles_that_are_named_like_ids_make_no_fleet(rows_of, saved, table_of, tmp_path):
+    rows = rows_of("one")
+    household = saved(rows.select("time", household_energy=(pl.col("kwh") * 20).cast(pl.Int64)), "home.csv")
+    assert "meter" not in table_of("forecast", household)[0].columns
+    dated = rows.select(date=pl.col("time").dt.date(), at=pl.col("time").dt.strftime("%R"), kwh="kwh")
+    (tmp_path / "titled.csv").write_text("Meter,12345,\n" + dated.write_csv())
+    assert "meter" not in table_of("forecast", tmp_path / "titled.csv")[0].columns
 
 
 def test_a_smart_home_s_sensors_are_no_fleet(wattcast, rows_of, saved):

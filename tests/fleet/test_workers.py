@@ -13,12 +13,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from wattcast.cli import fleet_run
-from wattcast.fleet import local, partitions, work
+from wattcast.fleet import dividing, local, partitions, work
 
 
 @pytest.fixture(autouse=True)
 def small_partitions(monkeypatch):
-    monkeypatch.setattr(partitions, "ROWS_PER_PROBE", 400)
+    monkeypatch.setattr(dividing, "ROWS_PER_PROBE", 400)
     monkeypatch.setattr(partitions, "SMALLEST_PARTITION_ROWS", 1200)
 
 

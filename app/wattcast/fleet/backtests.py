@@ -61,7 +61,7 @@ class BacktestEach:
 
 def _pooled(backtests: list[Backtest]) -> pl.DataFrame:
     if not backtests:
-        return pl.DataFrame({"name": []})
+        return pl.DataFrame(schema={"name": pl.String})
     names = list(backtests[0].errors)
     return pl.DataFrame(
         {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import version
+from typing import Any
 
 import polars as pl
 
@@ -25,8 +26,9 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         import distributed
     except ImportError as error:
         raise WattcastError("--cluster needs Dask. Run: pip install 'wattcast[cluster]'") from error
+    connect: Any = distributed.Client  # its methods have no annotations
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         message = f"No Dask scheduler answers at {quoted(address)}. Give its address, as in tcp://host:8786."
         raise BadInput("cluster", message) from error

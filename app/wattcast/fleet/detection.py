@@ -10,6 +10,7 @@ from wattcast.errors import BadInput
 from wattcast.fleet.files import FleetFile, FleetFiles, list_files
 from wattcast.meters import MeterFile, ReadOptions, read_meter
 from wattcast.meters.phrases import listed
+from wattcast.meters.tables.cells import sample, usual_kind
 from wattcast.meters.words import fold, says, unit_in
 
 FEW_METERS = 8  # so few can be one site's meters, each the successor of the last
@@ -41,11 +42,13 @@ def find_fleet(
     try:
         files = tuple(map(FleetFile.open, paths))
         column, count = (meter_column, 0) if meter_column else _find_meter_column(files, group_column)
+        if not required and (count < 2 or not _times_repeat(files)):
+            return None
     except BadInput:
         if required:
             raise
         return None
-    if not required and count <= FEW_METERS and (count < 2 or picked or _is_one_site(paths, inputs.options)):
+    if not required and count <= FEW_METERS and (picked or _is_one_site(paths, inputs.options)):
         return None
     return FleetFiles(files, column, group_column)
 
@@ -81,18 +84,36 @@ def _find_meter_column(files: Sequence[FleetFile], group_column: str | None) -> 
 
 
 def _repeats(files: Sequence[FleetFile], name: str) -> bool:
-    """False for a column that numbers the rows, or that holds readings."""
+    """False for a column that numbers the rows, or that holds readings or times."""
     first: pl.Series | None = None
     for ids in (batch[name].drop_nulls() for file in files for batch in file.batches([name])):
         if not len(ids):
             continue
         if first is None:
             first = ids
-            if ids.head(1000).cast(pl.String).str.contains(r"^-?\d{1,6}[.,]\d*[1-9]$").any():
+            has_decimals = ids.head(1000).cast(pl.String).str.contains(r"^-?\d{1,6}[.,]\d*[1-9]$").any()
+            if has_decimals or _holds_times(ids):
                 return False
             if 2 * ids.n_unique() <= len(ids):
                 return True
         elif ids.cast(pl.String).is_in(first.head(1000).cast(pl.String).implode()).any():
+            return True
+    return False
+
+
+def _holds_times(cells: pl.Series) -> bool:
+    return not cells.dtype.is_nested() and usual_kind(
+        sample(cells.head(1000).cast(pl.String, strict=False))
+    ) in ("date", "clock")
+
+
+def _times_repeat(files: Sequence[FleetFile]) -> bool:
+    """Beyond the odd repeated hour. Where they do not, a column such as "Household" holds readings."""
+    head = files[0].slice(files[0].columns, 0, 1000)
+    names = [it.name for it in head if says(it.name, "time", "hour", "minute") or _holds_times(it)]
+    stamps = pl.Series(dtype=pl.UInt64)
+    for batch in (batch for file in files if names for batch in file.batches(names)):
+        if 20 * stamps.append(batch.hash_rows()).n_unique() < 19 * len(stamps):
             return True
     return False
 

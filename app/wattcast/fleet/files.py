@@ -34,6 +34,8 @@ class FleetFile:
                 separator, names = None, list(pl.read_parquet_schema(path))
             else:
                 header = first_line.decode("utf-8-sig")
+                if header.lstrip().startswith(("{", "[", "<")):
+                    raise ValueError("it is JSON or XML")
                 separator = max(SEPARATORS, key=header.count)
                 names = next(csv.reader([header], delimiter=separator, skipinitialspace=True), [])
         return cls(path, separator, tuple(unique_names(names)))
@@ -45,15 +47,20 @@ class FleetFile:
         return {key: unquote(value) for key, sign, value in pairs if sign and key not in self.columns}
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """CSV stays text, so that ids keep their zeros and the meter reader decides what is a number."""
         with _refusing_damage(self.path):
-            if self.separator is None:
-                table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-            else:
-                table = pl.scan_csv(self.path, separator=self.separator, infer_schema=False, glob=False)
-            table = table.rename(dict(zip(table.collect_schema(), self.columns, strict=True)))
-            table = table.with_columns(pl.lit(value).alias(key) for key, value in self.folder_keys.items())
-            yield from table.select(columns).collect_batches(chunk_size=BATCH_ROWS)
+            yield from self._scan().select(columns).collect_batches(chunk_size=BATCH_ROWS)
+
+    def slice(self, columns: Sequence[str], first: int, count: int) -> pl.DataFrame:
+        with _refusing_damage(self.path):
+            return self._scan().select(columns).slice(first, count).collect()
+
+    def _scan(self) -> pl.LazyFrame:
+        if self.separator is None:
+            table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        else:  # as text, so that ids keep their zeros and the meter reader decides what is a number
+            table = pl.scan_csv(self.path, separator=self.separator, infer_schema=False, glob=False)
+        table = table.rename(dict(zip(table.collect_schema(), self.columns, strict=True)))
+        return table.with_columns(pl.lit(value).alias(key) for key, value in self.folder_keys.items())
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,7 @@ class FleetFiles:
 
     @property
     def columns(self) -> list[str]:
+        """The meter column comes first."""
         names = [self.meter_column, *self.files[0].columns, self.group_column]
         return list(dict.fromkeys(filter(None, names)))
 

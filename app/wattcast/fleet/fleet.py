@@ -14,9 +14,10 @@ import numpy as np
 from wattcast.errors import BadInput, quoted
 from wattcast.fleet.careful import read_carefully
 from wattcast.fleet.detection import Inputs
+from wattcast.fleet.dividing import divide
 from wattcast.fleet.files import FleetFiles
 from wattcast.fleet.layout import Layout
-from wattcast.fleet.partitions import Partitions, divide
+from wattcast.fleet.partitions import Partitions
 from wattcast.fleet.rows import Rows
 from wattcast.fleet.understanding import understand
 from wattcast.meters import MeterFile, MeterHours
@@ -44,8 +45,9 @@ def open_fleet(
     advance: Callable[[int], object] = lambda rows: None,
 ) -> Iterator[Fleet]:
     """With `work`, what is finished stays in that folder after an interruption, for the next run."""
-    with _workplace(work, fingerprint(version("wattcast"), files.identity())) as folder:
-        partitions = divide(files, folder / "rows", advance)
+    identity = files.identity()
+    with _workplace(work, fingerprint(version("wattcast"), identity)) as folder:
+        partitions = divide(files, identity, folder / "rows", advance)
         temperature = _temperature_file(inputs)
         layout, sample = understand(_candidates(partitions), _first_layout(files, inputs), temperature)
         reading = fingerprint(

@@ -17,6 +17,7 @@ from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.forecasting.history import choose_calendar, make_history
 from wattcast.forecasting.outlook import _hours_of_day
 from wattcast.forecasting.quantiles import DEFAULT_LEVELS
+from wattcast.forecasting.scores import Numbers
 from wattcast.forecasting.site import Site
 from wattcast.forecasting.window import Anchor
 from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Integers
@@ -50,17 +51,11 @@ class ForecastEach:
     def _alike(self, histories: Histories, meters: Meters) -> Iterator[tuple[Integers, int, range]]:
         """Meters that can share a call, their history's length, and the hours ahead that are wanted."""
         load = histories.load
-        shapes = pl.DataFrame(
-            {
-                "length": np.minimum(load.length, MAX_HISTORY_HOURS),
-                "end_second": load.end_second if self.day else 0,
-                "at": np.arange(len(load.length)),
-            }
-        )
-        for length, end_second, places in (
-            shapes.group_by("length", "end_second", maintain_order=True).all().iter_rows()
-        ):
-            chosen = np.array(places)
+        lengths = np.minimum(load.length, MAX_HISTORY_HOURS)
+        shapes = lengths + (MAX_HISTORY_HOURS + 1) * load.end_second if self.day else lengths
+        order = np.argsort(shapes, kind="stable")
+        for chosen in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1):
+            length, end_second = int(lengths[chosen[0]]), int(load.end_second[chosen[0]])
             try:
                 if length < WEEK:
                     make_history(np.empty(length), self.hours)  # for its refusal
@@ -97,7 +92,7 @@ class ForecastEach:
         meters.doubtful += len(batch.notes.keys() - batch.refused.keys())
 
         kept = np.delete(np.arange(len(load)), list(batch.refused))
-        values = (batch.median, batch.mean, batch.baseline, *batch.quantiles.swapaxes(0, 1))
+        values: list[Numbers] = [batch.median, batch.mean, batch.baseline, *batch.quantiles.swapaxes(0, 1)]
         return pl.DataFrame(
             {
                 "place": np.repeat(histories.meters[kept], len(span)),

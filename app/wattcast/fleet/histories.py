@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.forecasting.site import Site
@@ -26,7 +28,7 @@ class Stretches:
         values = np.concatenate([*stretches, [np.nan]])  # never empty
         return cls(values, length.cumsum() - length, length, np.array(first_second))
 
-    @property
+    @cached_property
     def end_second(self) -> Ints:
         return self.first_second + self.length * SECONDS_PER_HOUR
 
@@ -36,10 +38,11 @@ class Stretches:
     def window(self, first_second: Ints | int, hours: int) -> Floats:
         """(meters, hours), NaN beyond each stretch."""
         skipped = (first_second - self.first_second + SECONDS_PER_HOUR // 2) // SECONDS_PER_HOUR
+        if ((skipped >= 0) & (skipped + hours <= self.length)).all():
+            return sliding_window_view(self.values, hours)[self.at + skipped]
         hour = np.arange(hours)
         window = self.values.take((self.at + skipped)[:, None] + hour, mode="clip")
-        if ((skipped < 0) | (skipped + hours > self.length)).any():
-            window[(hour < -skipped[:, None]) | (hour >= (self.length - skipped)[:, None])] = np.nan
+        window[(hour < -skipped[:, None]) | (hour >= (self.length - skipped)[:, None])] = np.nan
         return window
 
 

@@ -1,10 +1,5 @@
-"""Divide a fleet into ranges of meter ids, through the disk, whatever the order of its rows.
+"""A fleet in parts that fit in memory, each with all the rows of its meters."""
 
-Chunks of rows are sorted by meter and saved. A partition is then a slice of each chunk.
-"""
-
-import shutil
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,30 +10,30 @@ from wattcast.errors import BadInput
 from wattcast.fleet.files import FleetFiles
 from wattcast.fleet.rows import Rows
 
-CHUNK_ROWS = 3_000_000
-CHUNK_BYTES = 100_000_000
 RECORD_ROWS = 16_384  # a slice of a chunk reads whole records
 # The sizes depend on the fleet alone, so that any machine and any cluster make the same partitions.
 SMALLEST_PARTITION_ROWS, LARGEST_PARTITION_ROWS = 20_000, 500_000
 ENOUGH_PARTITIONS = 32
-ROWS_PER_PROBE = 2_000  # the ids of these rows show where to divide
-INDEX = "index.arrow"
 
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
+    """Each is a slice of some chunks. A chunk is saved in `folder`, or is one of the fleet's own files."""
+
     folder: Path
     index: pl.DataFrame  # partition (-1 for rows with no id), chunk, first_runs, runs, first_rows, rows
+    fleet: FleetFiles
+    identity: object  # of the files, when they were divided
 
     def __len__(self) -> int:
-        return int(self.index["partition"].to_numpy().max()) + 1
+        return int(self.index["partition"][-1]) + 1
 
     @property
     def rows(self) -> int:
         return int(self.index["rows"].sum()) - self.rows_in(-1)
 
     def rows_in(self, partition: int) -> int:
-        return int(self.index.filter(partition=partition)["rows"].sum())
+        return int(self._slices_of(partition)["rows"].sum())
 
     def meters_in(self, partition: int) -> int:
         return pl.concat(self._read(partition, "runs"))["meter"].n_unique()
@@ -46,73 +41,36 @@ class Partitions:
     def load(self, partition: int) -> Rows:
         return Rows.joined(list(map(Rows, self._read(partition, "runs"), self._read(partition, "rows"))))
 
+    def check_unchanged(self) -> None:
+        if self.fleet.identity() != self.identity:
+            raise BadInput("file", "The fleet's files changed while they were read. Run the command again.")
+
+    def _slices_of(self, partition: int) -> pl.DataFrame:
+        first, stop = np.searchsorted(self.index["partition"].to_numpy(), [partition, partition + 1]).tolist()
+        return self.index[first:stop]
+
     def _read(self, partition: int, kind: str) -> list[pl.DataFrame]:
-        slices = self.index.filter(partition=partition).select("chunk", f"first_{kind}", kind)
+        def read(chunk: int, first: int, count: int) -> pl.DataFrame:
+            if kind == "runs" or chunk_path(self.folder, chunk, kind).exists():
+                return scan_chunk(self.folder, chunk, kind).slice(first, count).collect()
+            return self.fleet.files[chunk].slice(self.fleet.columns[1:], first, count)
+
         return [
-            pl.scan_ipc(_path(self.folder, chunk, kind), glob=False).slice(first, count).collect()
-            for chunk, first, count in slices.rows()
+            read(*each) for each in self._slices_of(partition).select("chunk", f"first_{kind}", kind).rows()
         ]
 
 
-def divide(fleet: FleetFiles, folder: Path, advance: Callable[[int], object]) -> Partitions:
-    """A division that was finished in `folder` before is used again."""
-    if not (folder / INDEX).exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        probes = [_save(chunk, folder, at) for at, chunk in enumerate(_chunks(fleet, advance))]
-        if not any(map(len, probes)):
-            raise BadInput("file", f"No row has a meter's id in {fleet.meter_column!r}. Export it again.")
-        firsts = _first_ids(pl.concat(probes).sort())
-        index = pl.concat(_slices(folder, chunk, firsts) for chunk in range(len(probes)))
-        index.write_ipc(folder / "unfinished")
-        (folder / "unfinished").replace(folder / INDEX)
-    return Partitions(folder, pl.read_ipc((folder / INDEX).read_bytes()))
+def partition_rows(fleet_rows: int) -> int:
+    return min(max(fleet_rows // ENOUGH_PARTITIONS, SMALLEST_PARTITION_ROWS), LARGEST_PARTITION_ROWS)
 
 
-def _path(folder: Path, chunk: int, kind: str) -> Path:
+def chunk_path(folder: Path, chunk: int, kind: str) -> Path:
     return folder / f"{chunk}.{kind}.arrow"
 
 
-def _chunks(fleet: FleetFiles, advance: Callable[[int], object]) -> Iterator[Rows]:
-    parts: list[Rows] = []
-    rows = size = 0
-    for number, file in enumerate(fleet.files):
-        for batch in filter(len, file.batches(fleet.columns)):
-            parts.append(Rows.of(batch, fleet.meter_column, number))
-            advance(batch.height)
-            rows, size = rows + batch.height, size + int(batch.estimated_size())
-            if rows >= CHUNK_ROWS or size >= CHUNK_BYTES:
-                yield Rows.joined(parts).by_meter()
-                parts, rows, size = [], 0, 0
-    if parts:
-        yield Rows.joined(parts).by_meter()
+def save_chunk(table: pl.DataFrame, folder: Path, chunk: int, kind: str) -> None:
+    table.write_ipc(chunk_path(folder, chunk, kind), record_batch_size=RECORD_ROWS)
 
 
-def _save(chunk: Rows, folder: Path, number: int) -> pl.Series:
-    """Gives the ids of evenly spaced rows."""
-    for kind, table in (("runs", chunk.runs), ("rows", chunk.cells)):
-        table.write_ipc(_path(folder, number, kind), record_batch_size=RECORD_ROWS)
-    ids = chunk.ids.gather(chunk.owners(np.arange(chunk.cells.height - 1, -1, -ROWS_PER_PROBE)))
-    return pl.Series([meter for meter in ids if meter], dtype=pl.String)  # a copy, so the chunk is freed
-
-
-def _first_ids(probes: pl.Series) -> pl.Series:
-    """The id at which each partition begins."""
-    rows = len(probes) * ROWS_PER_PROBE
-    size = min(max(rows // ENOUGH_PARTITIONS, SMALLEST_PARTITION_ROWS), LARGEST_PARTITION_ROWS)
-    return probes.gather_every(size // ROWS_PER_PROBE).unique(maintain_order=True).scatter(0, "\0")
-
-
-def _slices(folder: Path, chunk: int, firsts: pl.Series) -> pl.DataFrame:
-    runs = pl.scan_ipc(_path(folder, chunk, "runs"), glob=False).collect()
-    run_edges = np.r_[0, runs["meter"].search_sorted(firsts, side="left").to_numpy(), runs.height]
-    row_edges = np.r_[0, runs["count"].to_numpy().astype(np.int64).cumsum()][run_edges]
-    slices = {
-        "partition": np.arange(-1, len(firsts)),
-        "chunk": chunk,
-        "first_runs": run_edges[:-1],
-        "runs": np.diff(run_edges),
-        "first_rows": row_edges[:-1],
-        "rows": np.diff(row_edges),
-    }
-    return pl.DataFrame(slices).filter(pl.col("rows") > 0)
+def scan_chunk(folder: Path, chunk: int, kind: str) -> pl.LazyFrame:
+    return pl.scan_ipc(chunk_path(folder, chunk, kind), glob=False)

@@ -44,7 +44,7 @@ class Portfolio:
         self.notes: list[str] = []
         self.failed_groups: dict[str, str] = {}
         read = self.spans.drop_nulls("end").sort("end", descending=True)
-        leading = (read["meters"].cum_sum() >= LEADING_SHARE * read["meters"].sum()).arg_true()[0]
+        leading = (read["meters"].cum_sum() >= LEADING_SHARE * int(read["meters"].sum())).arg_true()[0]
         self.end_second: int = read["end"][leading]
         self.hours = (self.end_second - int(read["first"].to_numpy().min())) // SECONDS_PER_HOUR
         self.past_hours = min(-(-self.hours // WEEK) * WEEK, MAX_HISTORY_HOURS)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -20,8 +21,8 @@ class Rows:
     @classmethod
     def of(cls, batch: pl.DataFrame, meter_column: str, file: int) -> "Rows":
         ids = batch[meter_column]
-        starts = ids.ne_missing(ids.shift()).scatter(0, True).arg_true()
-        counts = np.diff(starts.to_numpy(), append=len(ids)).astype(np.uint32)
+        starts = _run_starts(ids)
+        counts = np.diff(starts, append=len(ids))
         runs = tidy(ids.gather(starts).to_frame("meter")).fill_null("")
         return cls(runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts), batch.drop(meter_column))
 
@@ -40,17 +41,19 @@ class Rows:
         """In order of id. Each meter's rows keep their order, which tells a repeated hour's two apart."""
         if self.runs["meter"].is_sorted():
             return self
-        counts = self.runs["count"].to_numpy().astype(np.int64)
-        runs = self.runs.with_columns(start=counts.cumsum() - counts).sort("meter", maintain_order=True)
-        order = consecutive(runs["start"].to_numpy(), runs["count"].to_numpy().astype(np.int64))
-        return Rows(runs.drop("start"), self.cells[pl.Series(order.astype(np.uint32))])
+        counts = self.runs["count"].to_numpy()
+        runs = self.runs.select("meter", "file").with_row_index().rechunk().sort("meter", maintain_order=True)
+        moved = runs["index"].to_numpy()
+        order = _consecutive((counts.cumsum() - counts)[moved], counts[moved])
+        firsts = _run_starts(runs["meter"], runs["file"])
+        merged = runs.drop("index")[firsts].with_columns(count=np.add.reduceat(counts[moved], firsts))
+        return Rows(merged, self.cells.rechunk()[order])
 
-    # The rest is for rows that are in order of id.
+    # The rest is for rows that have each meter's together.
 
     @cached_property
     def _first_runs(self) -> Ints:
-        ids = self.runs["meter"]
-        return ids.ne_missing(ids.shift()).arg_true().to_numpy().astype(np.int64)
+        return _run_starts(self.runs["meter"])
 
     @cached_property
     def ids(self) -> pl.Series:
@@ -58,7 +61,7 @@ class Rows:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.add.reduceat(self.runs["count"].to_numpy().astype(np.int64), self._first_runs)
+        return np.add.reduceat(self.runs["count"].to_numpy(), self._first_runs)
 
     @cached_property
     def starts(self) -> Ints:
@@ -73,6 +76,11 @@ class Rows:
         return Rows(self.runs[first:stop], self.cells.slice(int(self.starts[at]), int(self.counts[at])))
 
 
-def consecutive(starts: Ints, counts: Ints) -> Ints:
+def _run_starts(*columns: pl.Series) -> Ints:
+    changes = reduce(or_, (column[1:].ne_missing(column[:-1]) for column in columns))
+    return np.r_[0, changes.arg_true().to_numpy().astype(np.int64) + 1]
+
+
+def _consecutive(starts: Ints, counts: Ints) -> Ints:
     """The ranges that begin at `starts`, one after another."""
     return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())

@@ -3,9 +3,6 @@
 import numpy as np
 
 from wattcast.fleet.detection import Inputs, find_fleet
-from wattcast.fleet.fleet import open_fleet, read_one, spread
-from wattcast.fleet.meters import read_meters
-from wattcast.fleet.rows import Rows
 from wattcast.forecasting.site import Site
 from wattcast.questions import site_of
 
@@ -20,6 +17,11 @@ def fleet_sites(
     files = find_fleet(source, meter_column)
     if files is None:
         return None
+    # Here, since every command on one meter imports this package.
+    from wattcast.fleet.fleet import open_fleet, read_one, spread
+    from wattcast.fleet.meters import read_meters
+    from wattcast.fleet.rows import Rows
+
     if source.options.meter is not None:
         return {source.options.meter: site_of(read_one(files, source), country)}
     sites = {}

@@ -55,11 +55,11 @@ def _into_hours(readings: Readings, layout: Layout, plain: Plain) -> Histories:
     slot += np.repeat(at - first_hour, readings.counts)
     first_second = (first_hour * HOUR + plain.phase) // SECOND
 
-    load = np.asarray(np.bincount(slot, readings.columns["load"]), np.float64)  # NaN spreads to its hour
-    per_hour = np.repeat(HOUR // readings.steps, length)
-    load[np.bincount(slot) != per_hour] = np.nan
-    if plain.unit:
-        load *= plain.unit.kilo / per_hour if plain.unit.is_power else plain.unit.kilo
+    load = _hourly_sums(slot, readings, length)
+    if plain.unit and plain.unit.is_power:
+        load *= np.repeat(readings.steps / HOUR, length)
+    if plain.unit and plain.unit.kilo != 1:
+        load *= plain.unit.kilo
     loads = _trimmed(Stretches(load, at, length, first_second))
     if "temperature_c" not in readings.columns:
         return Histories(readings.meters, layout.zone, loads, None)
@@ -68,13 +68,25 @@ def _into_hours(readings: Readings, layout: Layout, plain: Plain) -> Histories:
     return histories.take(np.flatnonzero(~_needs_interpolation(means, at)))
 
 
+def _hourly_sums(slot: Ints, readings: Readings, length: Ints) -> Floats:
+    """NaN for an hour that lacks any of its readings."""
+    if (readings.steps == HOUR).all():
+        sums = np.full(length.sum(), np.nan)
+        sums[slot] = readings.columns["load"]
+        return sums
+    is_whole = np.bincount(slot) == np.repeat(HOUR // readings.steps, length)
+    return np.where(is_whole, np.bincount(slot, readings.columns["load"]), np.nan)
+
+
 def _trimmed(loads: Stretches) -> Stretches:
-    present = np.flatnonzero(loads.values == loads.values)
-    first, stop = np.searchsorted(present, [loads.at, loads.at + loads.length])
-    present = np.append(present, 0)
-    at = np.where(stop > first, present[first], loads.at)
-    length = np.where(stop > first, present[stop - 1] + 1 - at, 0)
-    return Stretches(loads.values, at, length, loads.first_second + (at - loads.at) * (HOUR // SECOND))
+    """Without the missing hours at either end."""
+    edges = np.flatnonzero(np.diff(np.isnan(loads.values), prepend=True, append=True))
+    begins, ends = np.r_[edges[::2], len(loads.values)], np.r_[0, edges[1::2]]  # of runs of readings
+    stop = loads.at + loads.length
+    at = np.maximum(loads.at, begins[np.searchsorted(ends[1:], loads.at, side="right")])
+    stop = np.minimum(stop, ends[np.searchsorted(begins[:-1], stop)])
+    first_second = loads.first_second + (at - loads.at) * (HOUR // SECOND)
+    return Stretches(loads.values, at, (stop - at).clip(0), first_second)
 
 
 def _hourly_means(slot: Ints, values: Floats, hours: int) -> Floats:

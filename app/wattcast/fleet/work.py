@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
 from wattcast.fleet.fleet import Fleet, fingerprint
@@ -34,6 +35,8 @@ class Workers:
 
 def run_partition(task: Task, layout: Layout, rows: Rows) -> Tables:
     """All the work on one partition, be it in a thread, a process or on a cluster."""
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse instead of unmapping each.
+    np.empty(30_000_000, np.uint8)
     meters = read_meters(rows, layout)
     tables = task(meters)
     counts = pl.DataFrame(
@@ -44,20 +47,20 @@ def run_partition(task: Task, layout: Layout, rows: Rows) -> Tables:
 
 @dataclass(frozen=True)
 class Results:
-    folders: list[Path]  # one for each partition, in order of meter id
+    folders: list[Path]  # one for each partition
     resumed: int  # partitions that an earlier run had finished
 
     def each(self, name: str) -> Iterator[pl.DataFrame]:
-        return (pl.read_ipc(path.read_bytes()) for path in self._paths(name))
+        return (pl.read_parquet(path.read_bytes()) for path in self._paths(name))
 
     def scan(self, name: str) -> pl.LazyFrame:
-        return pl.scan_ipc(self._paths(name), glob=False, hive_partitioning=False)
+        return pl.scan_parquet(self._paths(name), glob=False, hive_partitioning=False)
 
     def count(self, name: str) -> int:
         return int(self.scan("counts").select(pl.sum(name)).collect().item())
 
     def _paths(self, name: str) -> list[Path]:
-        return [folder / f"{name}.arrow" for folder in self.folders]
+        return [folder / f"{name}.parquet" for folder in self.folders]
 
 
 def run_task(fleet: Fleet, task: Task, workers: Workers, advance: Callable[[int], object]) -> Results:
@@ -79,6 +82,7 @@ def run_task(fleet: Fleet, task: Task, workers: Workers, advance: Callable[[int]
             threads.shutdown(wait=False, cancel_futures=True)
             workers.stop()
             raise
+    fleet.partitions.check_unchanged()
     return Results(folders, resumed)
 
 
@@ -88,5 +92,5 @@ def _save(tables: Tables, folder: Path) -> None:
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir(parents=True)
     for name, table in tables.items():
-        table.write_ipc(unfinished / f"{name}.arrow")
+        table.write_parquet(unfinished / f"{name}.parquet", compression="uncompressed", statistics=False)
     unfinished.replace(folder)
