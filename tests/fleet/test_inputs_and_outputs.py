@@ -155,6 +155,12 @@ def test_a_file_that_does_not_fit_is_named(wattcast, homes, saved, tmp_path, con
     assert result.exit_code == 1 and "2.csv" in result.stderr and message in result.stderr
 
 
+def test_times_with_and_without_a_zone_are_not_mixed(wattcast, rows_of, saved, tmp_path):
+    saved(rows_of("a"), "in/1.parquet")
+    saved(rows_of("b").with_columns(pl.col("time").dt.replace_time_zone(None)), "in/2.parquet")
+    assert "Write the files alike" in wattcast("forecast", tmp_path / "in").stderr
+
+
 def test_training_gets_whole_histories_from_all_over_the_fleet(homes, rows_of, saved):
     sites = fleet_sites(MeterSource((saved(homes),), ReadOptions()), "NL", 3)
     assert list(sites) == ["0000", "0014", "0029"]

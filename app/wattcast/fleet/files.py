@@ -24,6 +24,7 @@ class FleetFile:
     path: Path
     separator: str | None  # None for Parquet
     columns: tuple[str, ...]
+    kinds: tuple[str, ...]  # of Parquet's columns
 
     @classmethod
     def open(cls, path: Path) -> "FleetFile":
@@ -31,14 +32,19 @@ class FleetFile:
             first_line = stream.readline(LONGEST_HEADER)
         with _refusing_damage(path):
             if first_line.startswith(b"PAR1"):
-                separator, names = None, list(pl.read_parquet_schema(path))
+                schema = pl.read_parquet_schema(path)
+                separator, names = None, list(schema)
+                kinds = [
+                    "a number" if it.is_numeric() or it == pl.Null else str(it) for it in schema.values()
+                ]
             else:
                 header = first_line.decode("utf-8-sig")
                 if header.lstrip().startswith(("{", "[", "<")):
                     raise ValueError("it is JSON or XML")
                 separator = max(SEPARATORS, key=header.count)
                 names = next(csv.reader([header], delimiter=separator, skipinitialspace=True), [])
-        return cls(path, separator, tuple(unique_names(names)))
+                kinds = ["text"] * len(names)
+        return cls(path, separator, tuple(unique_names(names)), tuple(kinds))
 
     @property
     def folder_keys(self) -> dict[str, str]:
@@ -78,6 +84,10 @@ class FleetFiles:
                     f"{file.path} has another format or other columns than {first.path}. "
                     "A fleet's files must be alike; move the others elsewhere.",
                 )
+            for name, kind in zip(file.columns, file.kinds, strict=True):
+                if kind != (usual := first.kinds[first.columns.index(name)]):
+                    message = f"{name!r} is {kind} in {file.path}, but {usual} in {first.path}."
+                    raise BadInput("file", f"{message} Write the files alike.")
             names = [*file.columns, *file.folder_keys]
             for option, name in (("meter_column", self.meter_column), ("group_by", self.group_column)):
                 if name is not None and name not in names:

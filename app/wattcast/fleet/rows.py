@@ -8,7 +8,6 @@ from operator import or_
 import numpy as np
 import polars as pl
 
-from wattcast.errors import BadInput
 from wattcast.meters.tables.table import tidy
 from wattcast.meters.types import Ints
 
@@ -28,12 +27,6 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        schemas = [part.cells.schema for part in parts]
-        for name, kind in schemas[0].items():
-            for other in {schema[name] for schema in schemas} - {kind}:
-                if not ((kind.is_numeric() and other.is_numeric()) or pl.Null in (kind, other)):
-                    message = f"{name!r} is {kind} in one file and {other} in another. Write them alike."
-                    raise BadInput("file", message)
         cells = pl.concat([part.cells for part in parts], how="vertical_relaxed")
         return cls(pl.concat([part.runs for part in parts]), cells)
 
