@@ -84,9 +84,9 @@ class FleetFiles:
                     f"{file.path} has another format or other columns than {first.path}. "
                     "A fleet's files must be alike; move the others elsewhere.",
                 )
-            for name, kind in zip(file.columns, file.kinds, strict=True):
-                if kind != (usual := first.kinds[first.columns.index(name)]):
-                    message = f"{name!r} is {kind} in {file.path}, but {usual} in {first.path}."
+            for column, kind in zip(file.columns, file.kinds, strict=True):
+                if kind != (usual := first.kinds[first.columns.index(column)]):
+                    message = f"{column!r} is {kind} in {file.path}, but {usual} in {first.path}."
                     raise BadInput("file", f"{message} Write the files alike.")
             names = [*file.columns, *file.folder_keys]
             for option, name in (("meter_column", self.meter_column), ("group_by", self.group_column)):
