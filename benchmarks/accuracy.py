@@ -46,6 +46,7 @@ class Inputs:
     country: bool = False
     temperature: bool = False
     forecast_error_c: float = 0
+    weather_hours: int = WEEK
     missing_share: float = 0
     missing_last: int = 0
 
@@ -62,6 +63,7 @@ VARIANTS = {
     "672, `start`, `country`, `temperature`": FULL,
     "the same, weather forecast 2 °C too warm": replace(FULL, forecast_error_c=2),
     "the same, 2 °C too cold": replace(FULL, forecast_error_c=-2),
+    "the same, for the first 12 hours only": replace(FULL, weather_hours=12),
     "168, a tenth missing": Inputs(missing_share=0.1),
     "168, the last six missing": Inputs(missing_last=6),
     "every input, a tenth missing": replace(FULL, missing_share=0.1),
@@ -113,6 +115,7 @@ def limited(moments: Moments, inputs: Inputs) -> Moments:
     if inputs.temperature and moments.temperature_c is not None:
         temperature_c = moments.temperature_c[:, skipped:].copy()
         temperature_c[:, inputs.hours :] += inputs.forecast_error_c
+        temperature_c[:, inputs.hours + inputs.weather_hours :] = np.nan
     return Moments(load, moments.hours, anchors, temperature_c)
 
 

@@ -102,7 +102,7 @@ def time_model(meters: int, with_calendar: bool) -> Cost:
     """Only the calls, on tensors that are ready, with as many threads as the command has."""
     model = Catalog()[DEFAULT_MODEL]
     anchors = [Anchor(Calendar(ZoneInfo(ZONE), COUNTRY), int(START.timestamp()))] * CALL_METERS
-    window = make_window(homes(CALL_METERS, 0), DAY, WEEK, anchors if with_calendar else None, None)
+    window = make_window(homes(CALL_METERS, 0), DAY, model.manifest, anchors if with_calendar else None, None)
 
     def call(first: int) -> None:
         model(window.load[: meters - first], window.covariates[: meters - first], window.lead_days)

@@ -15,7 +15,5 @@ def site_of(meter: MeterHours, country: str | None) -> Site:
 def backtest_models(
     site: Site, catalog: Catalog, names: Sequence[str], hours: int, observed_temperature: bool
 ) -> Backtest:
-    """With no `names`, every model that reaches that far ahead."""
-    models = [catalog[name] for name in names] or [m for m in catalog if m.manifest.horizon_hours >= hours]
-    forecasters = {model.name: model_forecaster(model) for model in models}
+    forecasters = {model.name: model_forecaster(model) for model in catalog.chosen(names, hours)}
     return backtest_site(site, forecasters, hours, observed_temperature)

@@ -105,3 +105,24 @@ def test_a_routine_keeps_its_wall_clock_hour_across_a_clock_change(model, change
         model, routine[None, :672], 168, anchors=[Anchor(Calendar(AMSTERDAM), int(first.timestamp()))]
     )
     np.testing.assert_allclose(result.median[0], routine[672:], atol=0.4)
+
+
+@pytest.mark.parametrize("anchor", [None, Anchor(Calendar(AMSTERDAM), 1767225600)], ids=["bare", "calendar"])
+def test_past_temperatures_alone_change_nothing_whatever_shares_the_batch(model, home, week, anchor):
+    temperature = np.tile(home.temperature_c[:192], (2, 1))
+    temperature[0, 168:] = np.nan
+    both = forecast_batch(
+        model, week.repeat(2, 0), anchors=anchor and [anchor] * 2, temperature_c=temperature
+    )
+    without = forecast_batch(model, week, anchors=anchor and [anchor]).median[0]
+    np.testing.assert_allclose(both.median[0], without, rtol=1e-4)
+    assert not np.allclose(both.median[1], without, rtol=1e-3)
+
+
+def test_a_short_weather_forecast_goes_on_as_the_day_before(model, home, week):
+    repeated = np.concatenate([home.temperature_c[:180], home.temperature_c[156:180].tolist() * 2])[
+        None, :216
+    ]
+    short = np.where(np.arange(216) < 180, repeated, np.nan)
+    filled, given = (forecast_batch(model, week, 48, temperature_c=each).median for each in (short, repeated))
+    np.testing.assert_array_equal(filled, given)

@@ -44,3 +44,14 @@ def test_an_lstm_can_start_from_the_grus_other_weights(wattcast_train, home_csv,
         wattcast_train("fit", home_csv, "--cell", "lstm", "--steps", 2, *options, "--out", tmp_path / "model")
         scores.append(Catalog(tmp_path)["model"].manifest.scores["validation"]["full"]["vs_persistence"])
     assert scores[1] < scores[0]
+
+
+def test_a_fleet_is_tuned_as_one(wattcast_train, alternating_csv, tmp_path):
+    rows = alternating_csv.read_text().splitlines()[1:]
+    fleet = [
+        f"{meter},{row}" for meter, end in (("a", None), ("b", -100), ("gone", -900)) for row in rows[:end]
+    ]
+    (tmp_path / "fleet.csv").write_text("\n".join(["meter_id,time,kwh", *fleet]))
+    result = wattcast_train("tune", tmp_path / "fleet.csv", "--steps", 20, "--out", tmp_path / "fleet")
+    assert "last 14 days of 2 meters" in result.stdout
+    assert Catalog(tmp_path)["fleet"].manifest.training["data"]["series_by_source"] == {"site": 3}

@@ -1,11 +1,7 @@
 """Processes for long jobs, so that a large file or batch never holds up the event loop."""
 
 import asyncio
-import multiprocessing
-import os
 import pkgutil
-import sys
-import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
@@ -13,6 +9,7 @@ from functools import cache
 from wattcast.api import limits
 from wattcast.api.replies import Reply, busy
 from wattcast.api.settings import Settings
+from wattcast.processes import process_pool
 from wattcast.runtime.catalog import Catalog
 
 PROCESSES = 2  # so that one long job leaves room for short ones
@@ -35,7 +32,7 @@ class Workers:
         if self._idle_timer:
             self._idle_timer.cancel()
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), _follow_parent)
+            self._pool = process_pool(PROCESSES, niceness=10)  # small forecasts come first
         pool = self._pool
         self._jobs += 1
         try:
@@ -53,19 +50,6 @@ class Workers:
         if self._pool:
             self._pool.shutdown(wait, cancel_futures=True)
             self._pool = None
-
-
-def _follow_parent() -> None:
-    if sys.platform != "win32":
-        os.setpgid(0, 0)  # out of reach of Ctrl-C: the server finishes its requests, then ends the workers
-        os.nice(10)  # small forecasts come first
-
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 @cache

@@ -52,7 +52,7 @@ def backtest(
     from wattcast.cli.fleet_run import fleet_run
     from wattcast.fleet.models import ModelName
 
-    chosen = [catalog[name] for name in names] or [m for m in catalog if m.manifest.horizon_hours >= hours]
+    chosen = catalog.chosen(names, hours)
     with fleet_run(found, source, fleet, destination, meter_by_meter=not fleet.adds_up) as run:
         if fleet.adds_up:
             backtest_totals(run, fleet, chosen, country, hours, observed_temperature)

@@ -15,7 +15,7 @@ from wattcast.fleet.work import Tables
 from wattcast.forecasting.batch import forecast_batch
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.forecasting.history import choose_calendar, make_history
-from wattcast.forecasting.outlook import _hours_of_day
+from wattcast.forecasting.outlook import hours_of_day
 from wattcast.forecasting.quantiles import DEFAULT_LEVELS
 from wattcast.forecasting.scores import Numbers
 from wattcast.forecasting.site import Site
@@ -71,7 +71,7 @@ class ForecastEach:
             return range(self.hours)
         end = datetime.fromtimestamp(end_second, UTC)
         horizon_hours = self.model.load().manifest.horizon_hours
-        span = _hours_of_day(Site(np.empty(0), end, zone), self.day, end, horizon_hours)[1]
+        span = hours_of_day(Site(np.empty(0), end, zone), self.day, end, horizon_hours)[1]
         return range(max(span.start, 0), span.stop)
 
     def _forecast(self, histories: Histories, length: int, span: range, meters: Meters) -> pl.DataFrame:

@@ -1,11 +1,6 @@
 """This machine's cores as workers."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
@@ -13,6 +8,7 @@ import polars as pl
 
 from wattcast.errors import WattcastError
 from wattcast.fleet.work import Workers, run_partition
+from wattcast.processes import process_pool
 
 
 @contextmanager
@@ -22,22 +18,9 @@ def local_workers(meter_by_meter: bool) -> Iterator[Workers]:
     if not meter_by_meter or cores == 1:
         yield Workers(run_partition, cores)
         return
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _end_with_parent) as processes:
+    with process_pool(cores) as processes:
         try:
             yield Workers(lambda *work: processes.submit(run_partition, *work).result(), cores)
         except BrokenProcessPool as error:
             message = "A worker process died, perhaps for lack of memory. Run the command again."
             raise WattcastError(message) from error
-
-
-def _end_with_parent() -> None:
-    """A pool's processes would otherwise outlive a command that is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-
-    def wait() -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()

@@ -101,8 +101,8 @@ def backtest_site(
         notes.append(
             "The observed temperature stands in for a weather forecast, which flatters the models a little."
             if observed_temperature
-            else "Each forecast knew only the temperatures before it. A weather forecast would add to the "
-            "models' gain; --observed-temperature shows how much at most."
+            else "The forecasts had no weather forecast, so the daily models used no temperature. "
+            "--observed-temperature shows the most that it could add."
         )
     origins = choose_origins(site.load, hours, from_hour)
     everyone = {**forecasters, **BASELINES}

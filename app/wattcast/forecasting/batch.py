@@ -46,8 +46,10 @@ def forecast_batch(
             "Ask for fewer hours, or use a daily model such as gru.",
         )
     screened = screen(load)
-    window = make_window(screened.load, hours, horizon_hours, anchors, temperature_c)
+    window = make_window(screened.load, hours, model.manifest, anchors, temperature_c)
     output = model(window.load, window.covariates, window.lead_days)
+    if bare := window.bare_rows:
+        output[bare] = model(window.load[bare], window.covariates[bare, :, :0], window.lead_days)
     for row, model_hours in window.model_hours.items():
         output[row, :, :hours] = output[row][:, model_hours]
     unbounded = output[:, :, :hours]

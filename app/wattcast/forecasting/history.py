@@ -12,7 +12,7 @@ import numpy as np
 from wattcast.errors import BadInput
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR, Calendar
 from wattcast.forecasting.days_off import find_country
-from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Floats
+from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS, WEEK, Floats
 
 COLDEST_C, HOTTEST_C = -90, 60
 FIRST_YEAR, LAST_YEAR = 1900, 2200
@@ -149,6 +149,12 @@ def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: l
     if np.isnan(coldest):
         notes.append("No temperature is known for these hours, so none is used.")
         return None
-    if unknown := np.count_nonzero(np.isnan(temperature_c[-hours:])):
-        notes.append(f"The temperature is unknown for {unknown} of the {hours} forecast hours.")
+    unknown = np.isnan(temperature_c[-hours:])
+    if unknown[:DAY].all():
+        notes.append("The temperature is unknown for the coming hours, so only a classic model would use it.")
+    elif unknown.any():
+        notes.append(
+            f"The temperature is unknown for {unknown.sum()} of the {hours} forecast hours. "
+            "They are taken to be as warm as the day before."
+        )
     return temperature_c

@@ -50,7 +50,7 @@ def forecast_site(
         wanted, span = None, range(hours or DAY)
         notes += _staleness(site, span.stop, now)
     elif hours is None:
-        wanted, span = _hours_of_day(site, day, now, model.manifest.horizon_hours)
+        wanted, span = hours_of_day(site, day, now, model.manifest.horizon_hours)
         if span.start < 0:
             measured = site.load[span.start :]
             notes.append(
@@ -67,7 +67,7 @@ def forecast_site(
     return Outlook(site, replace(_from_hour(answer, first), notes=notes + answer.notes), first, wanted)
 
 
-def _hours_of_day(site: Site, day: str, now: datetime, horizon_hours: int) -> tuple[date, range]:
+def hours_of_day(site: Site, day: str, now: datetime, horizon_hours: int) -> tuple[date, range]:
     """The date meant, and its hours counted from the end of the readings."""
     end = site.end
     if end is None:

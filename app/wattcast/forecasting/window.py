@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wattcast.forecasting.calendar import Calendar, elapsed_index
+from wattcast.runtime.manifest import Manifest
 from wattcast.runtime.tensors import (
     COVARIATES,
     DAY,
@@ -35,6 +36,8 @@ class Window:
     lead_days: Integers
     # For rows whose forecast crosses a clock change: the model's hour for each elapsed hour.
     model_hours: dict[int, Integers]
+    # Rows left with no covariate at all, which must be answered as they would be alone.
+    bare_rows: list[int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,7 @@ class _Layout:
 def make_window(
     load: Floats,
     hours: int,
-    horizon_hours: int,
+    manifest: Manifest,
     anchors: Sequence[Anchor] | None,
     temperature_c: Floats | None,
 ) -> Window:
@@ -62,7 +65,7 @@ def make_window(
         no_covariates = np.empty((rows, len(COVARIATES), 0), np.float32)
         return Window(model_load, no_covariates, _LEAD_DAYS[: _days(hours)], {})
 
-    layouts = [_layout(anchor, length, hours, horizon_hours) for anchor in anchors or ()]
+    layouts = [_layout(anchor, length, hours, manifest.horizon_hours) for anchor in anchors or ()]
     moved = {row: layout for row, layout in enumerate(layouts) if layout.elapsed_index is not None}
     days_ahead = _days(max([hours, *(int(layout.model_hours.max()) + 1 for layout in moved.values())]))
     span = past + days_ahead * DAY
@@ -78,7 +81,27 @@ def make_window(
         if temperature_c is not None:
             covariates[row, TEMPERATURE] = _pick(temperature_c[row], layout.elapsed_index[:span])
     model_hours = {row: layout.model_hours for row, layout in moved.items()}
-    return Window(model_load, covariates, _LEAD_DAYS[:days_ahead], model_hours)
+    window = Window(model_load, covariates, _LEAD_DAYS[:days_ahead], model_hours)
+    if temperature_c is not None and manifest.network.architecture == "daily":
+        without_weather = _complete_weather(covariates[:, TEMPERATURE], past)
+        window.bare_rows = None if layouts else without_weather
+    return window
+
+
+def _complete_weather(temperature_c: Float32s, past: int) -> list[int]:
+    """Fill a weather forecast's gaps from the day before, and return the rows with none for the first day.
+
+    Those lose their past temperatures too: a daily model does worse with only those than with none.
+    """
+    unknown = np.isnan(temperature_c[:, past:])
+    if not unknown.any():
+        return []
+    without_weather = np.flatnonzero(unknown[:, :DAY].all(axis=1))
+    for begin in range(past, temperature_c.shape[1], DAY):
+        day = temperature_c[:, begin : begin + DAY]
+        np.copyto(day, temperature_c[:, begin - DAY : begin], where=np.isnan(day))
+    temperature_c[without_weather] = np.nan
+    return without_weather.tolist()
 
 
 def _days(hours: int) -> int:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from wattcast.cli.group import CommandGroup
 
-TRAIN_EXTRA = ("onnx", "safetensors", "torch", "tqdm")
+TRAIN_EXTRA = ("onnx", "safetensors", "torch")
 
 commands = CommandGroup(
     "wattcast_training.cli",

@@ -6,10 +6,14 @@ from typing import get_args
 import click
 
 from wattcast.cli.file_options import MeterSource
+from wattcast.errors import BadInput
+from wattcast.fleet import fleet_sites
 from wattcast.forecasting.history import choose_calendar
 from wattcast.forecasting.site import Site
 from wattcast.questions import site_of
 from wattcast.runtime.graph import DeviceChoice
+
+MOST_METERS = 1000  # more than a minute of tuning can learn from
 
 out_option = click.option(
     "--out", required=True, type=click.Path(path_type=Path), help="The model folder to write."
@@ -37,4 +41,13 @@ def read_site(source: MeterSource, country: str | None) -> Site:
 
 
 def read_sites(source: MeterSource, country: str | None) -> dict[str, Site]:
-    return {"site": read_site(source, country)}
+    """One site, or a sample of a fleet's meters."""
+    sites = fleet_sites(source, country, MOST_METERS)
+    if sites is None:
+        return {"site": read_site(source, country)}
+    if not sites:
+        raise BadInput(
+            "file", "No meter of this fleet could be read. wattcast forecast gives the reason for each."
+        )
+    click.echo(f"Read {len(sites):,} meters of a fleet.", err=True)
+    return sites
