@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -13,22 +14,25 @@ from wattcast.forecasting.backtest import PERSISTENCE, backtest_site
 from wattcast.forecasting.site import Site
 from wattcast.runtime.tensors import DAY, WEEK
 from wattcast_training.data.series import site_series
-from wattcast_training.data.split import split_in_time
+from wattcast_training.data.windows import WindowPool
 from wattcast_training.export.in_memory import network_forecaster
-from wattcast_training.fitting.fit import Fitted, TrainingData, fit
+from wattcast_training.fitting.fit import TrainingData
+from wattcast_training.fitting.loop import train
 from wattcast_training.fitting.recipe import Recipe
 from wattcast_training.networks import Network
 
-TUNING = Recipe(steps=1200, batch_size=64, learning_rate=5e-4, weight_decay=0)
+TUNING = Recipe(steps=800, batch_size=64, learning_rate=3e-3, weight_decay=0)
+# The result lies this far from the base towards the fitted weights, which alone learn one year too well.
+BLEND = 0.5
 MIN_HOURS = 6 * WEEK
 MOST_TEST_HOURS = 8 * WEEK
-MOST_VALIDATION_HOURS = 3 * WEEK
 MOST_TESTED_METERS = 40
 
 
 @dataclass(frozen=True)
 class Tuning:
-    fitted: Fitted
+    network: Network
+    training: dict[str, Any]  # for the manifest
     test_days: int
     meters_tested: int
     persistence_mae: float  # each is averaged over the meters tested
@@ -60,12 +64,17 @@ def tune_network(base: Network, sites: Mapping[str, Site], recipe: Recipe, devic
         for name, site in sites.items()
         if boundaries[name] > WEEK
     ]
-    data = TrainingData(*split_in_time(earlier, MOST_VALIDATION_HOURS), "the weeks before the test")
-    fitted = fit(deepcopy(base), recipe, data, device, label="Tuning")
+    tuned = deepcopy(base)
+    train(tuned.to(device), WindowPool(earlier), None, recipe, label=f"Tuning on {device}")
+    with torch.no_grad():
+        for weights, original in zip(tuned.cpu().parameters(), base.parameters(), strict=True):
+            weights.lerp_(original, 1 - BLEND)
+    data = TrainingData(earlier, [], f"the last {test_hours // DAY} days")
+    training = {"data": data.record(), "recipe": asdict(recipe) | {"blend": BLEND}}
 
     forecasters = {
         "before": network_forecaster(base, "before"),
-        "after": network_forecaster(fitted.network, "after"),
+        "after": network_forecaster(tuned, "after"),
     }
     scores = []
     for name in list(sites)[:: -(-len(sites) // MOST_TESTED_METERS)]:
@@ -76,4 +85,4 @@ def tune_network(base: Network, sites: Mapping[str, Site], recipe: Recipe, devic
             "data", f"The last {test_hours // DAY} days have too few readings to test on. Cut them off."
         )
     maes = (fmean(each[name].mae for each in scores) for name in (PERSISTENCE, "before", "after"))
-    return Tuning(fitted, test_hours // DAY, len(scores), *maes)
+    return Tuning(tuned, training, test_hours // DAY, len(scores), *maes)

@@ -47,10 +47,8 @@ def tune(
         click.echo(f"Tuning did not help, so nothing was written. Keep using {model}.")
         return
     test = {"days": tuning.test_days, "mae_before": tuning.mae_before, "mae_after": tuning.mae_after}
-    training = tuning.fitted.training | {
-        "tuned_from": {"model": Path(model).name, "training": manifest.training}
-    }
-    write_folder(out, tuning.fitted.network, training, tuning.fitted.scores | {"test": test})
+    training = tuning.training | {"tuned_from": {"model": Path(model).name, "training": manifest.training}}
+    write_folder(out, tuning.network, training, {"test": test})
     click.echo(f"Tuning cut the error by {tuning.gain:.1%}. Wrote {out}.")
 
 

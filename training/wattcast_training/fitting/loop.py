@@ -35,12 +35,12 @@ class Progress:
 def train(
     network: Network,
     pool: WindowPool,
-    validation: Validation,
+    validation: Validation | None,
     recipe: Recipe,
     checkpoint: Checkpoint | None = None,
     label: str = "Training",
 ) -> Progress:
-    """Train `network` on its device, and leave it with the weights that validated best."""
+    """Train `network` on its device, and leave it with the weights that validated best, or else the last."""
     torch.set_flush_denormal(True)  # fading gradients would slow a CPU many times over
     optimisers = _optimisers(network, recipe)
     parts: list[Any] = [network, *optimisers]
@@ -62,7 +62,7 @@ def train(
             progress.step += 1
             bar.update()
             validating = progress.step % validate_every == 0 or progress.step == recipe.steps
-            if validating:
+            if validation and validating:
                 score = validation.score(network, "full")
                 if score.loss < min(progress.validation_loss.values(), default=math.inf):
                     progress.best_weights = deepcopy(network.state_dict())
@@ -72,11 +72,11 @@ def train(
                 checkpoint.save({"progress": vars(progress), "parts": [part.state_dict() for part in parts]})
                 saved_at = time.monotonic()
     torch.set_flush_denormal(False)
-    if not progress.best_weights:
+    if validation and not progress.best_weights:
         raise BadModel(
             "Training never reached a finite validation error. Check the readings with wattcast read."
         )
-    network.load_state_dict(progress.best_weights)
+    network.load_state_dict(progress.best_weights or network.state_dict())
     network.eval()
     return progress
 
