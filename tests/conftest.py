@@ -16,6 +16,7 @@ from wattcast.cli.main import main
 from wattcast.example import example_home
 from wattcast.runtime.catalog import Catalog
 
+os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, PyTorch's threads mostly wait for each other
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

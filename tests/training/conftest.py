@@ -1,10 +1,7 @@
 import pytest
-import torch
 from click.testing import CliRunner
 
 from wattcast_training.cli import commands
-
-torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
