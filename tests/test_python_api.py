@@ -46,7 +46,7 @@ def test_anything_with_times_is_read_like_a_file(home, series, kind, tmp_path):
         "quarter hours": pd.Series(home.energy_kwh.repeat(4) * 1000, quarters, name="W"),
         "path": tmp_path / "home.csv",
     }[kind]
-    result = wattcast.forecast(data, country="NL", **({"timezone": ZONE} if kind == "path" else {}))
+    result = wattcast.forecast(data, country="NL", **({"timezone": ZoneInfo(ZONE)} if kind == "path" else {}))
     expected = wattcast.forecast(home.energy_kwh, start=home.start, country="NL")
     np.testing.assert_allclose(result.forecast, expected.forecast, rtol=1e-4)
     assert result.times[0] == datetime(2026, 3, 2, tzinfo=ZoneInfo(ZONE))
@@ -79,6 +79,11 @@ def test_a_backtest_turns_into_a_frame(series):
         (["a"] * 200, {}, "readings"),
         ([np.inf] * 200, {}, "readings"),
         (np.ones((200, 2)), {}, "readings"),
+        (pl.Series([datetime(2026, 1, 1)] * 200), {}, "readings"),
+        ("no such file.csv", {}, "file"),
+        (pl.DataFrame({"kwh": [1] * 200}), {"stamps": "END"}, "stamps"),
+        ([1] * 200, {"quantiles": 0.5}, "quantiles"),
+        ([1] * 200, {"models": "no such folder"}, "models"),
         ([1] * 200, {"hours": 0}, "hours"),
         ([1] * 200, {"quantiles": [1]}, "quantiles"),
         ([1] * 200, {"contry": "NL"}, "contry"),

@@ -74,9 +74,9 @@ def forecast(
 
     Raises `BadInput`, a `ValueError` that names the cause and the cure.
     """
-    if not all(LEVELS[0] <= level <= LEVELS[-1] for level in quantiles):
+    if np.ndim(quantiles) != 1 or not all(LEVELS[0] <= level <= LEVELS[-1] for level in quantiles):
         raise BadInput(
-            "quantiles", f"Got the levels {list(quantiles)}. Give levels from {LEVELS[0]} to {LEVELS[-1]}."
+            "quantiles", f"Got the levels {quantiles}. Give a list, from {LEVELS[0]} to {LEVELS[-1]}."
         )
     site, notes = site_from(data, options)
     wanted = None if day is None else str(day.date() if isinstance(day, datetime) else day)

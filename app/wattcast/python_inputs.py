@@ -5,7 +5,8 @@ from dataclasses import fields
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from wattcast.zones import find_zone
 
 
 class SiteOptions(TypedDict, total=False):
-    timezone: str
+    timezone: str | ZoneInfo
     country: str
     temperature: Any  # of the same kind as the readings: plain values, or something with times
     unit: str
@@ -37,7 +38,7 @@ READING_OPTIONS = [option.name for option in fields(ReadOptions)]
 
 def site_from(data: Any, options: SiteOptions) -> tuple[Site, list[str]]:
     """The site, and notes on how it was read."""
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    given = {name: _checked(name, value) for name, value in options.items() if value is not None}
     file = _as_file(data, "the readings")
     allowed = {"country", "temperature", *(READING_OPTIONS if file else ("start", "timezone", "unit"))}
     if extra := sorted(given.keys() - allowed):
@@ -57,6 +58,15 @@ def site_from(data: Any, options: SiteOptions) -> tuple[Site, list[str]]:
         given.setdefault("timezone", zone)
     meter = read_meter([file], ReadOptions(**{name: given.get(name) for name in READING_OPTIONS}), weather)
     return site_of(meter, given.get("country")), [meter.understood.sentence(), *meter.notes]
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in SiteOptions.__annotations__:
+        raise BadInput(name, f"This call has no option `{name}`. Check its spelling.")
+    choices = [each for each in get_args(SiteOptions.__annotations__[name]) if isinstance(each, str)]
+    if choices and value not in choices:
+        raise BadInput(name, f"Got {name}={quoted(value)}. Use {' or '.join(choices)}.", choices)
+    return value if name in ("temperature", "start") else str(value)
 
 
 def _plain_site(data: Any, given: dict[str, Any]) -> Site:
@@ -82,6 +92,8 @@ def _plain_site(data: Any, given: dict[str, Any]) -> Site:
 
 def _numbers(values: Any, field: str) -> Floats:
     try:
+        if np.asarray(values).dtype.kind in "mM":
+            raise TypeError("times are not readings")
         if _is_pandas(values):
             values = values.to_numpy(np.float64, na_value=np.nan)
         numbers = (
@@ -91,7 +103,9 @@ def _numbers(values: Any, field: str) -> Floats:
         )
     except (TypeError, ValueError):
         raise BadInput(
-            field, f"Not all of the {field} values are numbers. Use None or NaN where one is missing."
+            field,
+            f"Not all of the {field} values are numbers. Give numbers, with None or NaN for a gap; "
+            "or a series, a frame or one path.",
         ) from None
     if numbers.ndim != 1:
         raise BadInput(field, f"Got {field} of shape {numbers.shape}. Give one value for each hour.")
@@ -103,7 +117,12 @@ def _numbers(values: Any, field: str) -> Floats:
 def _as_file(data: Any, name: str) -> MeterFile | None:
     """None for plain values. Anything with times goes through the file reader, to get the same care."""
     if isinstance(data, str | PathLike):
-        return MeterFile(Path(data).name, Path(data).read_bytes())
+        try:
+            return MeterFile(Path(data).name, Path(data).read_bytes())
+        except OSError as error:
+            raise BadInput(
+                "file", f"Cannot read {quoted(data)}: {error.strerror}. Give one meter's file."
+            ) from error
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         buffer = io.BytesIO()
         data.lazy().collect().write_parquet(buffer)

@@ -66,3 +66,9 @@ def test_an_ambiguous_file_names_the_option_and_its_choices(server):
 def test_bad_requests_get_422(server, home_csv, query, headers, place):
     response = server.post(f"/forecast/file{query}", content=home_csv.read_bytes(), headers=headers)
     assert (response.status_code, response.json()["detail"][0]["loc"]) == (422, place)
+
+
+def test_a_file_that_lost_its_line_ends_to_curl_is_told_so(server, home_csv):
+    form = {"content-type": "application/x-www-form-urlencoded"}
+    response = server.post("/forecast/file", content=home_csv.read_bytes().replace(b"\n", b""), headers=form)
+    assert "--data-binary" in response.json()["detail"][0]["msg"]

@@ -99,8 +99,8 @@ def test_requests_sent_together_get_their_own_answers(server):
         ({"readings": WEEK + [None] * 85}, "readings", "Only 83 of the last 168"),
         ({"readings": [None] * 168}, "readings", "Only 0 of the last 168"),
         ({"readings": [1e300] * 168}, "readings", "larger unit"),
-        ({"temperature": [5] * 24}, "temperature", "need 192"),
-        ({"temperature": [5] * 193}, "temperature", "need 192"),
+        ({"temperature": [5] * 24}, "temperature", "need 168 to 192"),
+        ({"temperature": [5] * 193}, "temperature", "need 168 to 192"),
         ({"temperature": [280] * 192}, "temperature", "Celsius"),
         ({"start": "2026-03-02T00:00"}, "start", "no offset"),
         ({"start": "yesterday"}, "start", "ISO 8601"),
@@ -136,3 +136,9 @@ def test_a_body_that_is_no_request_is_told_what_one_is(server, body):
 
 def test_other_methods_are_refused(server):
     assert server.get("/forecast").status_code == 405
+
+
+def test_a_running_counter_and_a_start_off_the_hour_get_notes(server):
+    counter = [*(5000 + np.cumsum(WEEK)).tolist(), None]
+    assert "running counter" in ask(server, readings=counter)["notes"][0]
+    assert "begin at :17" in ask(server, readings=WEEK, start="2026-03-02T00:17+01:00")["notes"][0]

@@ -32,6 +32,7 @@ def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         gc.freeze()  # what start-up built is never garbage, so collections need not walk it
+        gc.set_threshold(20_000)  # a batch of requests allocates more than the default 700 objects
         yield
         workers.close()
 

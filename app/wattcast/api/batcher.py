@@ -6,7 +6,7 @@ from wattcast.errors import BadInput
 from wattcast.forecasting.jobs import Forecast, Job, run_jobs
 
 Result = Forecast | BadInput
-LOOK_EVERY = 16  # while requests come one at a time, only this often is a turn spent looking for others
+LOOK_EVERY = 16  # while requests come one at a time, only this often is a turn spent looking for more
 
 
 class Batcher:
@@ -23,7 +23,9 @@ class Batcher:
         followers: dict[asyncio.Future[Result], Job] = {}
         self._followers = followers
         try:
-            if self._runs_alone % LOOK_EVERY == 0:
+            if self._runs_alone < LOOK_EVERY or self._runs_alone % LOOK_EVERY == 0:
+                await asyncio.sleep(0)
+            if followers:  # a busy server: requests that were read meanwhile join in the next turn
                 await asyncio.sleep(0)
             self._runs_alone = 0 if followers else self._runs_alone + 1
             own, *others = run_jobs([job, *followers.values()])

@@ -51,6 +51,8 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         cycle = self.cycle
         between_requests = cycle is None or not cycle.more_body
+        if between_requests and not self._head_bytes:
+            self._progress_bytes = MIN_PROGRESS_BYTES  # a new request gets the full time
         super().data_received(data)
         # The parser would keep a head of any size.
         self._head_bytes = self._head_bytes + len(data) if between_requests and self.cycle is cycle else 0
@@ -64,7 +66,10 @@ class Connection(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         self._joining.flush()  # a reply to HEAD has no body
         self._progress_bytes = MIN_PROGRESS_BYTES
-        super().on_response_complete()
+        if self.pipeline:
+            super().on_response_complete()
+        else:  # uvicorn would also set a timer for each request; our watch ends idle connections for less
+            self.flow.resume_reading()
 
     def _drop_if_stalled(self) -> None:
         unsent_bytes = self.transport.get_write_buffer_size()

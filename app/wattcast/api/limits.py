@@ -11,4 +11,4 @@ MAX_HELD_BYTES = 1024 * MIB  # of all the bodies that one server process holds
 MAX_WAITING_JOBS = 32  # files and large batches
 MAX_HEADER_BYTES = 64 * 1024
 STALL_SECONDS = 10
-MIN_PROGRESS_BYTES = 16 * 1024  # in that time, unless a request was completed
+MIN_PROGRESS_BYTES = 16 * 1024  # in that time, unless a request began or ended

@@ -30,8 +30,9 @@ def _problem(error: Mapping[str, Any], schema: type[BaseModel], place: str) -> d
     location = [part[:60] if isinstance(part, str) else part for part in error["loc"]]
     problem = {"type": error["type"], "loc": [place, *location]}
     if not location:
+        cause = "Input should be an object" if error["type"] == "model_type" else error["msg"]
         required = ", ".join(f'"{name}"' for name, field in fields.items() if field.is_required())
-        return problem | {"msg": f"{error['msg']}. Send a JSON object with {required}."}
+        return problem | {"msg": f"{cause}. Send a JSON object with {required}."}
     name = str(location[0])
     if name not in fields:
         close = get_close_matches(name.lower(), fields, n=1)
@@ -39,6 +40,6 @@ def _problem(error: Mapping[str, Any], schema: type[BaseModel], place: str) -> d
         return problem | {"msg": f"Unknown field {quoted(name)}. {cure}"}
     cause = error["msg"].removeprefix("Value error, ")
     if error["type"] != "missing" and not isinstance(error["input"], list | dict):
-        problem["input"] = str(error["input"])[:60]
-        cause += "" if problem["input"] in cause else f", but got {quoted(error['input'])}"
+        problem["input"] = came = "null" if error["input"] is None else str(error["input"])[:60]
+        cause += "" if came in cause else f", but got {quoted(came)}"
     return problem | {"msg": f"{cause}. {fields[name].description or ''}".rstrip()}

@@ -15,6 +15,11 @@ MAX_PARTS = 400  # more than a file for each day of a year
 def uploaded_files(content_type: bytes, body: bytes) -> tuple[list[MeterFile], MeterFile | None]:
     """The files of readings, and the part named `temperature` if there is one."""
     if not content_type.lower().startswith(b"multipart/form-data"):
+        one_line = b"\n" not in body and b"\r" not in body and body.lstrip()[:1] not in (b"{", b"[", b"<")
+        if one_line and content_type == b"application/x-www-form-urlencoded" and body.isascii():
+            raise BadInput(
+                "file", "The body is a single line. With curl, send a file as --data-binary @FILE."
+            )
         return [MeterFile("the upload", body)], None
     readings: list[MeterFile] = []
     temperatures: list[MeterFile] = []

@@ -143,7 +143,7 @@ def _overview(results: Results, unit: str | None) -> str:
         [quoted(meter)[1:-1], f"{time:%Y-%m-%d %H:%M %Z}", str(hours), *map(number, values)]
         for meter, time, hours, *values in sums.head(SHOWN_METERS).iter_rows()
     ]
-    heading = ["meter", "from", "hours", "total", "baseline", "peak hour"]
+    heading = ["meter", "from", "hours", "total", "baseline", "highest hour"]
     ending = f"Expected use{f' in {unit}' if unit else ''}, of at most {SHOWN_METERS} meters."
     return (
         f"{table([heading, *lines])}\n\n{ending} --output or --format csv gives every hour of every meter.\n"

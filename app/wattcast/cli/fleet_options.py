@@ -23,10 +23,10 @@ _OPTIONS = [
 
 @dataclass(frozen=True)
 class FleetOptions:
-    total: bool
-    group_by: str | None
-    meter_column: str | None
-    cluster: str | None
+    total: bool = False
+    group_by: str | None = None
+    meter_column: str | None = None
+    cluster: str | None = None
 
     @property
     def adds_up(self) -> bool:

@@ -31,5 +31,8 @@ class CommandGroup(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on these
-        except (WattcastError, OSError) as error:
+        except OSError as error:
+            message = f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error)
+            raise click.ClickException(message) from error
+        except WattcastError as error:
             raise click.ClickException(str(error)) from error

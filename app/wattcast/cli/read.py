@@ -3,7 +3,9 @@
 import click
 
 from wattcast.cli.file_options import MeterSource, meter_files
-from wattcast.meters import plain_csv
+from wattcast.cli.fleet_options import FleetOptions
+from wattcast.errors import BadInput
+from wattcast.meters import MeterHours, plain_csv
 
 
 @click.command()
@@ -14,4 +16,7 @@ def read(source: MeterSource) -> None:
     FILE is a utility's or a smart home's export, or - for standard input. What was understood, and
     every repair, goes to standard error.
     """
-    click.echo(plain_csv(source.read()), nl=False)
+    hours = FleetOptions().read(source) if any(path.is_dir() for path in source.paths) else source.read()
+    if not isinstance(hours, MeterHours):
+        raise BadInput("meter", "This folder holds a fleet. Choose one of its meters with --meter.")
+    click.echo(plain_csv(hours), nl=False)

@@ -61,6 +61,10 @@ def make_history(
     history = History(_floats(readings[skipped:] if skipped else readings), [])
     if start is not None:
         start = place_start(start, zone)
+        if start.minute % 15 or start.second:
+            history.notes.append(
+                f"`start` is not on the hour, so every hour is taken to begin at :{start:%M}."
+            )
         history.first_second = int(start.timestamp()) + skipped * SECONDS_PER_HOUR
     if start is not None or zone is not None or country is not None:
         history.calendar = choose_calendar(start, zone, country, history.notes)
@@ -123,7 +127,7 @@ def check_temperature_count(given: int, count: int, hours: int) -> None:
         raise BadInput(
             "temperature",
             f"Got {given} temperatures; {count} readings and {hours} forecast hours need "
-            f"{count + hours}. Give one for each reading and then one for each forecast hour, "
+            f"{count} to {count + hours}. Give one for each reading and then one for each forecast hour, "
             "with null where unknown.",
         )
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 
@@ -57,6 +58,11 @@ def run_job(job: Job) -> Forecast:
     return result
 
 
+@lru_cache(maxsize=256)
+def _level_names(levels: tuple[float, ...]) -> list[tuple[int, str]]:
+    return list(enumerate(map(str, levels)))
+
+
 def _run_alike(jobs: Sequence[Job]) -> list[Forecast | BadInput]:
     first = jobs[0]
     histories = [job.history for job in jobs]
@@ -70,14 +76,14 @@ def _run_alike(jobs: Sequence[Job]) -> list[Forecast | BadInput]:
         batch = forecast_batch(first.model, load, first.hours, first.levels, anchors, temperature_c)
     except BadInput as error:
         return [error] * len(jobs)
-    names = [str(level) for level in first.levels]
+    names = _level_names(first.levels)
     return [
         batch.refused.get(row)
         or Forecast(
             batch.median[row],
             batch.baseline[row],
             batch.mean[row],
-            {name: batch.quantiles[row, at] for at, name in enumerate(names)},
+            {name: batch.quantiles[row, at] for at, name in names},
             history.times_ahead(first.hours),
             first.model.name,
             history.notes + batch.notes.get(row, []),

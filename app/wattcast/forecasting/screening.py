@@ -1,4 +1,4 @@
-"""Find what is doubtful in a batch of histories: gaps, glitches and stuck meters."""
+"""Find what is doubtful in a batch of histories: gaps, glitches, stuck meters and counters."""
 
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ MAX_REPEATED_GLITCHES = 3
 
 
 _EXTREMES = np.array([0, MAX_REPEATED_GLITCHES, -1 - MAX_REPEATED_GLITCHES, -1])
-_STUCK_RUN = bytes([True]) * (STUCK_HOURS - 1)
+_NO_FALL = bytes(STUCK_HOURS - 1)
 
 
 @dataclass(slots=True)
@@ -44,9 +44,9 @@ def screen(load: Floats) -> Screened:
         elif lowest < 0:
             signed.append(row)
     screened = Screened(load, signed)
-    unchanged = load[:, 1:] == load[:, :-1]
-    if _STUCK_RUN in unchanged.tobytes():
-        _note_stuck(screened, np.flatnonzero(unchanged.sum(axis=1) >= STUCK_HOURS - 1))
+    falls = load[:, 1:] < load[:, :-1]
+    if _NO_FALL in falls.tobytes():
+        _note_never_falling(screened, [row for row, each in enumerate(falls) if _NO_FALL in each.tobytes()])
     if doubtful:
         screened.load = load.copy()
         _look_closer(screened, np.array(doubtful))
@@ -104,13 +104,21 @@ def _look_closer(screened: Screened, rows: NDArray[np.intp]) -> None:
         )
 
 
-def _note_stuck(screened: Screened, rows: NDArray[np.intp]) -> None:
-    load = screened.load[rows, -WEEK - DAY :]
-    hour = np.arange(1, load.shape[1])
-    run_began = np.maximum.accumulate(np.where(load[:, 1:] == load[:, :-1], 0, hour), axis=1)
-    longest = (hour - run_began).max(axis=1, initial=0) + 1
-    for row, hours in zip(rows.tolist(), longest.tolist(), strict=True):
-        if hours >= STUCK_HOURS:
+def _note_never_falling(screened: Screened, rows: list[int]) -> None:
+    """A stuck meter, or a running counter sent in place of each hour's use."""
+    load = screened.load[rows]
+    change = np.diff(load)
+    is_counter = ~(np.fmax.accumulate(load, axis=1) > load).any(axis=1) & ((change > 0).sum(axis=1) > DAY)
+    hour = np.arange(1, WEEK)
+    run_began = np.maximum.accumulate(np.where(change[:, 1 - WEEK :] == 0, 0, hour), axis=1)
+    longest = (hour - run_began).max(axis=1) + 1
+    for row, counter, hours in zip(rows, is_counter.tolist(), longest.tolist(), strict=True):
+        if counter:
+            screened.notes[row] = [
+                "The readings never fall, like a running counter's. If they are one, this forecast is "
+                "meaningless: give each hour's use, the difference between two of them."
+            ]
+        elif hours >= STUCK_HOURS:
             screened.notes[row] = [
                 f"The reading stayed the same for {hours} hours in a row, and is used as it is. "
                 "If the meter was stuck, mark those hours as missing."

@@ -56,6 +56,10 @@ def _model_folders(parent: Path) -> list[Path]:
     def holds_a_model(folder: Path) -> bool:
         return any((folder / name).exists() for name in (MANIFEST, WEIGHTS, *GRAPH_FILES.values()))
 
+    if not parent.is_dir():
+        raise BadInput(
+            "models", f"There is no folder {parent}. Give the folder that holds your model folders."
+        )
     if holds_a_model(parent):
         return [parent.resolve()]
     # Hidden folders are training's work in progress.

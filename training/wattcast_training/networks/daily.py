@@ -82,15 +82,15 @@ class DailyNetwork(Network):
         readings = anomaly[:, :, -7:]
         blurred = (profile @ self.blur).reshape(-1, 1, 2, DAY) / scale
         recent = torch.cat([readings.topk(7, dim=2, largest=False)[0], readings, blurred], dim=2)
-        each_lead = (1, lead_days.size(0), 1, 1)
+        each_lead = (-1, lead_days.size(0), -1, -1)
         averages = self._similar_days(queries, keys, anomaly, weight, lead_days)
-        candidates = torch.cat([*averages, recent.repeat(each_lead)], dim=2)
+        candidates = torch.cat([*averages, recent.expand(each_lead)], dim=2)
         if context:
             candidates = candidates + context.weather_effect_ahead
         candidates = candidates.transpose(2, 3)  # (batch, leads, 24, candidates)
 
         room_below = torch.tanh((profile + above_zero) / scale / 4)
-        about_hour = torch.cat([shape, room_below], dim=2).transpose(2, 3).repeat(each_lead)
+        about_hour = torch.cat([shape, room_below], dim=2).transpose(2, 3).expand(each_lead)
         hidden = self.head_in(torch.cat([_squash(candidates), hourly, about_hour], dim=3)) + overall
         hidden = hidden + self.hour_bias
         outputs = self._choose(hidden + context.for_head if context else hidden, candidates)
