@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 WEEK = [1 + hour % 24 / 10 for hour in range(168)]
@@ -38,3 +40,18 @@ def test_more_than_ten_thousand_are_refused(server):
     response = server.post("/forecast/batch", json={"requests": [{}] * 10_001})
     assert response.status_code == 422
     assert "up to 10,000" in response.json()["detail"][0]["msg"]
+
+
+@pytest.mark.parametrize("body", [b"{", b"[]", b'{"requests": 1}'])
+def test_a_body_that_is_no_batch_is_told_what_one_is(server, body):
+    response = server.post("/forecast/batch", content=body)
+    assert response.status_code == 422
+    assert "requests" in response.json()["detail"][0]["msg"]
+
+
+def test_nan_fails_only_its_own_item(server):
+    body = json.dumps({"requests": [{"readings": [*WEEK, float("nan")]}, {"readings": WEEK}]})
+    assert ["error" in each for each in server.post("/forecast/batch", content=body).json()["results"]] == [
+        True,
+        False,
+    ]

@@ -1,5 +1,6 @@
 """One site's readings and what is known about them, checked and cut to what a model reads."""
 
+import math
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
@@ -141,22 +142,25 @@ def _floats(values: Values) -> Floats:
 
 def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: list[str]) -> Floats | None:
     check_temperature_count(len(values), count, hours)
-    temperature_c = np.full(count - skipped + hours, np.nan)
-    temperature_c[: len(values) - skipped] = _floats(values[skipped:])
-    coldest, hottest = np.fmin.reduce(temperature_c), np.fmax.reduce(temperature_c)
+    temperature_c = _floats(values[skipped:] if skipped else values)
+    if lacking := count + hours - len(values):
+        temperature_c = np.concatenate([temperature_c, np.full(lacking, np.nan)])
+    coldest, hottest = float(np.fmin.reduce(temperature_c)), float(np.fmax.reduce(temperature_c))
     if coldest < COLDEST_C or hottest > HOTTEST_C:
         raise BadInput(
             "temperature",
             f"Got a temperature of {coldest if coldest < COLDEST_C else hottest:g}, outside {COLDEST_C} to "
             f"{HOTTEST_C}. Give degrees Celsius, and null where unknown.",
         )
-    if np.isnan(coldest):
+    if math.isnan(coldest):
         notes.append("No temperature is known for these hours, so none is used.")
         return None
     unknown = np.isnan(temperature_c[-hours:])
+    if not np.count_nonzero(unknown):
+        return temperature_c
     if unknown[:DAY].all():
         notes.append("The temperature is unknown for the coming hours, so only a classic model would use it.")
-    elif unknown.any():
+    else:
         notes.append(
             f"The temperature is unknown for {unknown.sum()} of the {hours} forecast hours. "
             "They are taken to be as warm as the day before."

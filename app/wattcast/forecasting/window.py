@@ -70,7 +70,7 @@ def make_window(
     days_ahead = _days(max([hours, *(int(layout.model_hours.max()) + 1 for layout in moved.values())]))
     span = past + days_ahead * DAY
     if layouts:
-        covariates = np.stack([layout.covariates[:, :span] for layout in layouts])
+        covariates = np.array([layout.covariates[:, :span] for layout in layouts])
     else:
         covariates = np.full((rows, len(COVARIATES), span), np.nan, np.float32)
     if temperature_c is not None:

@@ -12,7 +12,7 @@ from wattcast.runtime.manifest import GRAPH_FILES, Manifest, Runtime, read_check
 from wattcast.runtime.tensors import COVARIATES, DAY, MEAN, WEEK, Float32s, Integers
 
 # On a CPU, larger calls are slower for each row, because their tensors leave the cache.
-ROWS_PER_CALL: dict[Device, int] = {"cpu": 64, "cuda": 8192}
+HOURS_PER_CALL: dict[Device, int] = {"cpu": 64 * WEEK, "cuda": 16384 * WEEK}
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Model:
     why_not_cuda: str | None = None
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
-        step = ROWS_PER_CALL[self.graph.device]
+        step = HOURS_PER_CALL[self.graph.device] // load.shape[1]
         if len(load) <= step:
             return self.graph(load, covariates, lead_days)
         parts = [slice(begin, begin + step) for begin in range(0, len(load), step)]
