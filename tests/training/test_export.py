@@ -1,7 +1,10 @@
+import os
+
 import pytest
 import torch
 
 from wattcast.errors import BadModel
+from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.manifest import NetworkSpec
 from wattcast.runtime.model import load_model
 from wattcast_training.export.folder import write_folder
@@ -43,3 +46,16 @@ def test_retraining_renews_every_export_and_keeps_the_users_files(tmp_path):
     assert load_model(folder, "torchscript").manifest.training == {"run": 2}
     assert (folder / "notes.txt").read_text() == "mine"
     assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("files_written", [0, 1, 2])
+def test_a_write_that_is_cut_short_leaves_the_previous_model_whole(tmp_path, monkeypatch, files_written):
+    folder = tmp_path / "model"
+    write_folder(folder, ClassicNetwork(SPEC), {"run": 1}, {})
+    syncs = iter(range(files_written))
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(os, "fsync", lambda _: next(syncs))
+        write_folder(folder, ClassicNetwork(SPEC), {"run": 2}, {})
+    catalog = Catalog(tmp_path)
+    assert catalog.names == ["gru", "lstm", "model"]
+    assert catalog["model"].manifest.training == {"run": 1}
