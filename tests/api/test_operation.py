@@ -37,6 +37,7 @@ def counts(server):
 
 def test_metrics_add_up_over_workers_and_outlive_a_killed_one(start_server):
     with start_server("--workers", 2) as server:
+        server.get("/health", headers=FRESH)  # closes the connection that one worker holds
         for worker in spawned(server):
             # With this one stopped, the other must answer.
             worker.suspend()
