@@ -83,3 +83,10 @@ def test_serving_imports_no_torch():
     code = "import sys, wattcast.api.app as a; a.create_app(a.Settings(), a.Catalog())"
     code += "; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_onnx_runtimes_telemetry_never_starts(tmp_path):
+    # Where it starts, it first stores a device id in the home folder.
+    code = "import wattcast; wattcast.forecast([1] * 168)"
+    subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
+    assert list(tmp_path.iterdir()) == []

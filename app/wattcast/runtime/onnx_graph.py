@@ -21,7 +21,6 @@ class OnnxGraph:
     def __init__(self, content: bytes, device: Device) -> None:
         self.device = device
         self._content = content
-        onnxruntime.disable_telemetry_events()
         if device == "cuda":
             if CUDA not in onnxruntime.get_available_providers():
                 raise DeviceUnavailable(
