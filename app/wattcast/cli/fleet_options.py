@@ -39,7 +39,7 @@ class FleetOptions:
             raise BadInput("meter", "--meter picks one meter. Leave out --total, --group-by and --cluster.")
         files = find_fleet(source, self.meter_column, self.group_by, required)
         if files is None:
-            return source.read()
+            return _one_meter(source)
         if source.options.meter is None:
             return files
         from wattcast.fleet.fleet import read_one
@@ -47,6 +47,16 @@ class FleetOptions:
         hours = read_one(files, source)
         click.echo("\n".join([hours.understood.sentence(), *hours.notes]), err=True)
         return hours
+
+
+def _one_meter(source: MeterSource) -> MeterHours:
+    try:
+        return source.read()
+    except BadInput as error:
+        if error.field != "meter" or source.options.meter is not None:
+            raise
+        cure = "A fleet needs Parquet, or UTF-8 CSV with its header on the first line; see --meter-column."
+        raise BadInput("meter", f"{error} {cure}", error.choices) from error
 
 
 def fleet_options(command: Command) -> Command:
