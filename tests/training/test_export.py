@@ -1,4 +1,5 @@
 import os
+import zipfile
 
 import pytest
 import torch
@@ -59,3 +60,10 @@ def test_a_write_that_is_cut_short_leaves_the_previous_model_whole(tmp_path, mon
     catalog = Catalog(tmp_path)
     assert catalog.names == ["gru", "lstm", "model"]
     assert catalog["model"].manifest.training == {"run": 1}
+
+
+def test_a_folder_names_no_path_of_the_machine_that_made_it(tmp_path):
+    write_folder(tmp_path / "model", ClassicNetwork(SPEC), {}, {}, "torchscript")
+    with zipfile.ZipFile(tmp_path / "model/model.pt") as archive:
+        contents = [*map(archive.read, archive.namelist()), (tmp_path / "model/model.onnx").read_bytes()]
+    assert not any(b"classic.py" in content for content in contents)

@@ -52,6 +52,7 @@ def test_the_example_by_keyboard_behind_a_path_prefix(visit, gateway, tmp_path):
     expect(page.locator("#drawing")).to_contain_text("Time (Europe/Amsterdam)")
     expect(page.locator("#scores")).to_contain_text("did best")
     expect(page.locator("#scores tbody tr")).to_have_count(5)
+    expect(page.locator("#scores")).not_to_contain_text("--")
 
     for key in ("Tab", "Tab", "ArrowRight"):
         page.keyboard.press(key)

@@ -38,7 +38,9 @@ class ForecastEndpoint:
             request = ForecastRequest.model_validate_json(body.removeprefix(BOM_UTF8))
             if form != "json":
                 return self._for_planner(form, request)
-            result = await self._batcher.run(job_for(request, self._catalog))
+            job = job_for(request, self._catalog)
+            del request  # its thousand floats would fill the cache while the job waits for its batch
+            result = await self._batcher.run(job)
         except ValidationError as error:
             raise Refusal(422, invalid(error.errors(include_url=False), ForecastRequest)) from None
         except BadInput as error:

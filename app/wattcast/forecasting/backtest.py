@@ -101,7 +101,7 @@ def backtest_site(
         notes.append(
             "The observed temperature stands in for a weather forecast, which flatters the models a little."
             if observed_temperature
-            else "The forecasts had no weather forecast, so the daily models used no temperature. "
+            else "The forecasts had no weather forecast, so the daily models used no temperature; "
             "--observed-temperature shows the most that it could add."
         )
     origins = choose_origins(site.load, hours, from_hour)

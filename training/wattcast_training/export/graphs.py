@@ -5,6 +5,7 @@ Each path is traced apart, so a request without covariates pays nothing for them
 
 import io
 import warnings
+from zipfile import ZipFile, ZipInfo
 
 import onnx
 import torch
@@ -56,7 +57,13 @@ def export_graph(network: Network, runtime: Runtime) -> bytes:
 
 def _torchscript(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
     full, bare = (torch.jit.trace(path, example, check_trace=False) for path in paths)
-    return bytes(torch.jit.script(_EitherPath(full, bare)).save_to_buffer())
+    saved, stripped = io.BytesIO(torch.jit.script(_EitherPath(full, bare)).save_to_buffer()), io.BytesIO()
+    # The debug records hold stack traces, with the paths of the machine that exported.
+    with ZipFile(saved) as source, ZipFile(stripped, "w") as target:
+        for entry in source.infolist():
+            if not entry.filename.endswith(".debug_pkl"):
+                target.writestr(ZipInfo(entry.filename), source.read(entry), entry.compress_type)
+    return stripped.getvalue()
 
 
 def _onnx(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
