@@ -11,6 +11,7 @@ import torch
 
 from wattcast.errors import BadInput
 from wattcast.forecasting.backtest import PERSISTENCE, backtest_site
+from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.forecasting.site import Site
 from wattcast.runtime.tensors import DAY, WEEK
 from wattcast_training.data.series import site_series
@@ -55,7 +56,10 @@ def tune_network(base: Network, sites: Mapping[str, Site], recipe: Recipe, devic
     latest = max((site.end.timestamp() for site in sites.values() if site.end), default=0)
     boundaries = {
         name: max(
-            len(site.load) - test_hours + (int(latest - site.end.timestamp()) // 3600 if site.end else 0), 0
+            len(site.load)
+            - test_hours
+            + (int(latest - site.end.timestamp()) // SECONDS_PER_HOUR if site.end else 0),
+            0,
         )
         for name, site in sites.items()
     }

@@ -72,11 +72,14 @@ def forecast(
                 forecast_each(run, ModelName.of(chosen, models), country, hours, day)
                 return
             meter, site, destination = None, total_site(run, fleet, country), run.destination
+    for_planner = destination.form in PLANNERS
+    if for_planner:
+        destination.send(*plan_input(destination.form, site, chosen, hours, day))
+        if not plot:
+            return
     outlook = forecast_site(site, chosen, hours, day)
     report = ForecastReport(outlook, meter)
-    if destination.form in PLANNERS:
-        destination.send(*plan_input(destination.form, site, chosen, hours, day))
-    else:
+    if not for_planner:
         destination.send(write(report, destination.form), outlook.answer.notes)
     if plot:
         save_plot(forecast_chart(outlook) | {"title": report.summary()}, plot)

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from wattcast.bounds import COLDEST_C
 from wattcast.fleet.layout import Plain
-from wattcast.meters.hourly.temperature import COLDEST_C, in_celsius
+from wattcast.meters.hourly.temperature import in_celsius
 from wattcast.meters.readings.channels import MOST_KINDS
 from wattcast.meters.tables.numbers import LARGEST, PLACEHOLDERS
 from wattcast.meters.types import DecimalMark, Floats, Ints

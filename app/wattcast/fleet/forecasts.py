@@ -1,7 +1,7 @@
 """Each meter's own forecast, many meters to a call."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
 import numpy as np
@@ -20,6 +20,7 @@ from wattcast.forecasting.quantiles import DEFAULT_LEVELS
 from wattcast.forecasting.scores import Numbers
 from wattcast.forecasting.site import Site
 from wattcast.forecasting.window import Anchor
+from wattcast.reports.forecast import time_column
 from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Integers
 
 VALUES = ("forecast", "mean", "baseline", *(f"q{level}" for level in DEFAULT_LEVELS))
@@ -43,9 +44,7 @@ class ForecastEach:
         rows = pl.concat(parts)
         if not rows["place"].is_sorted():
             rows = rows.sort("place", maintain_order=True)
-        # Polars knows zones by name only, so times at a bare offset are written in UTC.
-        times = (rows["time"] * 1_000_000).cast(pl.Datetime("us", "UTC"))
-        times = times.dt.convert_time_zone(getattr(self.zone, "key", "UTC"))
+        times = time_column(rows["time"], self.zone)
         return {"rows": pl.DataFrame([meters.ids.gather(rows["place"]), times, *rows.select(VALUES)])}
 
     def _alike(self, histories: Histories, meters: Meters) -> Iterator[tuple[Integers, int, range]]:
@@ -81,11 +80,6 @@ class ForecastEach:
         temperature_c = None
         if histories.temperature_c is not None:
             temperature_c = histories.temperature_c.window(first_second, length + span.stop)
-            unknown = np.isnan(temperature_c).all(axis=1)
-            if unknown.any():  # a model tells no temperatures from unknown ones
-                without = replace(histories.take(np.flatnonzero(unknown)), temperature_c=None)
-                parts = (without, histories.take(np.flatnonzero(~unknown)))
-                return pl.concat(self._forecast(it, length, span, meters) for it in parts if len(it.meters))
         anchors = self._anchors(first_second, histories.zone)
         batch = forecast_batch(self.model.load(), load, span.stop, DEFAULT_LEVELS, anchors, temperature_c)
         meters.reasons |= {int(histories.meters[row]): str(error) for row, error in batch.refused.items()}

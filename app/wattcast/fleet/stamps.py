@@ -6,17 +6,17 @@ from datetime import UTC, tzinfo
 import numpy as np
 import polars as pl
 
+from wattcast.bounds import FIRST_YEAR, LAST_YEAR
 from wattcast.errors import BadInput
 from wattcast.fleet.layout import Layout, Plain
 from wattcast.fleet.rows import Rows
-from wattcast.meters.limits import EARLIEST_YEAR, LATEST_YEAR
 from wattcast.meters.tables.table import Table, tidy
 from wattcast.meters.times.clock import to_utc
 from wattcast.meters.times.offsets import clock_changes
 from wattcast.meters.times.timeline import Timeline, find_timeline
 from wattcast.meters.types import DAY, HOUR, Floats, Ints
 
-EARLIEST, LATEST = ((year - 1970) * 365 * DAY for year in (EARLIEST_YEAR + 1, LATEST_YEAR - 1))
+EARLIEST, LATEST = ((year - 1970) * 365 * DAY for year in (FIRST_YEAR + 1, LAST_YEAR - 1))
 AROUND_A_CHANGE = 2 * HOUR
 NO_ROWS = np.empty(0, np.int64)
 

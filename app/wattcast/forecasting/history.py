@@ -10,13 +10,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from wattcast.bounds import COLDEST_C, FIRST_YEAR, HOTTEST_C, LAST_YEAR
 from wattcast.errors import BadInput
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR, Calendar
 from wattcast.forecasting.days_off import find_country
 from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS, WEEK, Floats
-
-COLDEST_C, HOTTEST_C = -90, 60
-FIRST_YEAR, LAST_YEAR = 1900, 2200
 
 Values = Sequence[float | None] | Floats
 

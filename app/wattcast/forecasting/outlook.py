@@ -6,9 +6,10 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 
+from wattcast.bounds import FIRST_YEAR, LAST_YEAR
 from wattcast.errors import BadInput, quoted
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR
-from wattcast.forecasting.history import FIRST_YEAR, LAST_YEAR, make_history
+from wattcast.forecasting.history import make_history
 from wattcast.forecasting.jobs import Forecast, Job, run_job
 from wattcast.forecasting.quantiles import DEFAULT_LEVELS
 from wattcast.forecasting.site import Site

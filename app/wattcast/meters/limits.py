@@ -1,5 +1,6 @@
 """How much a file may hold. Ten years of one-minute readings are 5.3 million rows."""
 
+from wattcast.bounds import FIRST_YEAR, LAST_YEAR
 from wattcast.errors import BadInput
 from wattcast.meters.phrases import day_of
 from wattcast.meters.types import DAY
@@ -12,7 +13,6 @@ MAX_UNPACKED_BYTES = 500_000_000  # a full sheet of five columns unpacks to abou
 MAX_ARCHIVED_FILES = 1_000
 MAX_EMPTY_CELLS = 10_000_000  # in the rectangle around a sheet's cells
 MAX_JSON_DEPTH = 20
-EARLIEST_YEAR, LATEST_YEAR = 1900, 2200
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -32,9 +32,9 @@ def check_unpacked(size: int) -> None:
 
 def check_span(first: int, last: int) -> None:
     years = [1970 + time / (365.2425 * DAY) for time in (first, last)]
-    if years[1] - years[0] > MAX_YEARS or years[0] < EARLIEST_YEAR or years[1] > LATEST_YEAR:
+    if years[1] - years[0] > MAX_YEARS or years[0] < FIRST_YEAR or years[1] > LAST_YEAR:
         raise BadInput(
             "file",
             f"The times run from {day_of(first)} to {day_of(last)}; they may span {MAX_YEARS} years, between "
-            f"{EARLIEST_YEAR} and {LATEST_YEAR}. Remove the rows with a wrong date.",
+            f"{FIRST_YEAR} and {LAST_YEAR}. Remove the rows with a wrong date.",
         )

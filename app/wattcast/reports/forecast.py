@@ -1,7 +1,7 @@
 """One site's forecast, reported."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 import numpy as np
@@ -79,8 +79,11 @@ class ForecastReport:
         return range(1, len(self.outlook.answer.mean) + 1)
 
 
-def _times(times: list[datetime]) -> pl.Series:
+def time_column(seconds: pl.Series, zone: tzinfo | None) -> pl.Series:
     # Polars knows zones by name only, so times at a bare offset are written in UTC.
-    zone = getattr(times[0].tzinfo, "key", "UTC")
-    microseconds = pl.Series("time", [int(time.timestamp()) * 1_000_000 for time in times])
-    return microseconds.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+    times = (seconds * 1_000_000).cast(pl.Datetime("us", "UTC"))
+    return times.dt.convert_time_zone(getattr(zone, "key", "UTC"))
+
+
+def _times(times: list[datetime]) -> pl.Series:
+    return time_column(pl.Series("time", [int(time.timestamp()) for time in times]), times[0].tzinfo)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 DAY = 24
 WEEK = 168
 MAX_HISTORY_HOURS = 672
+MAX_DAYS = MAX_HISTORY_HOURS // DAY
 MAX_HORIZON_HOURS = 168
 
 COVARIATES = ("temperature_c", "hour", "weekday", "day_off", "holiday", "bridge", "holidays_nearby")

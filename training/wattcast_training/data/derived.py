@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import UTC
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wattcast.forecasting.calendar import Calendar
+from wattcast.forecasting.scores import Numbers
 from wattcast.runtime.tensors import (
     BRIDGE,
     DAY,
@@ -50,8 +50,6 @@ DERIVED_SHARES = {
     "weather": 0.3,
     "schedules": 0.22,
 }
-
-Numbers = NDArray[np.floating]
 
 
 class Deriver:

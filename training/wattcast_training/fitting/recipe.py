@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from wattcast.runtime.manifest import NetworkSpec
-from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS, MAX_HORIZON_HOURS
+from wattcast.runtime.tensors import DAY, MAX_DAYS, MAX_HORIZON_HOURS
 from wattcast_training.data.derived import DERIVED_SHARES
 from wattcast_training.data.series import Series
 from wattcast_training.data.windows import Shape
-
-MAX_DAYS = MAX_HISTORY_HOURS // DAY
 
 
 @dataclass(frozen=True)

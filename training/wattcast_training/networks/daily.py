@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from wattcast.runtime.manifest import NetworkSpec
-from wattcast.runtime.tensors import DAY, LEVELS, MAX_HORIZON_HOURS, MEAN, MEDIAN, WEEK
+from wattcast.runtime.tensors import DAY, LEVELS, MAX_DAYS, MAX_HORIZON_HOURS, MEAN, MEDIAN, WEEK
 from wattcast_training.networks.base import Network, Recurrent, absolute_total, standardise
 from wattcast_training.networks.context import ContextNetwork
-from wattcast_training.networks.weather import BOOST, MAX_DAYS
+from wattcast_training.networks.weather import BOOST
 
 MAX_LEADS = MAX_HORIZON_HOURS // DAY
 DAY_SIZE, TRUNK_SIZE, HEAD_SIZE = 64, 192, 64

@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from wattcast.runtime.tensors import DAY, MAX_HISTORY_HOURS
+from wattcast.runtime.tensors import MAX_DAYS
 
-MAX_DAYS = MAX_HISTORY_HOURS // DAY
 SQUARINGS = 8
 # Tables that must travel far are stored this much smaller, so that they learn this much faster.
 BOOST = 4

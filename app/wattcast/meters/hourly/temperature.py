@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from wattcast.bounds import COLDEST_C, HOTTEST_C
 from wattcast.errors import BadInput
 from wattcast.meters.hourly.hours import Hours, hour_start
 from wattcast.meters.hourly.state_logs import state_at
@@ -12,7 +13,6 @@ from wattcast.meters.readings.series import Series
 from wattcast.meters.types import HOUR, Floats
 from wattcast.meters.words import says, unit_in
 
-COLDEST_C, HOTTEST_C = -90, 60
 LONGEST_STEP = 6 * HOUR  # of weather forecasts
 
 
