@@ -12,7 +12,7 @@ from wattcast.runtime.manifest import GRAPH_FILES, Manifest, Runtime, read_check
 from wattcast.runtime.tensors import COVARIATES, DAY, MEAN, WEEK, Float32s, Integers
 
 # On a CPU, larger calls are slower for each row, because their tensors leave the cache.
-HOURS_PER_CALL: dict[Device, int] = {"cpu": 64 * WEEK, "cuda": 16384 * WEEK}
+HOURS_PER_CALL: dict[Device, int] = {"cpu": 112 * WEEK, "cuda": 16384 * WEEK}
 
 
 @dataclass(frozen=True)
@@ -65,17 +65,17 @@ def open_graph(content: bytes, runtime: Runtime, device: Device) -> Graph:
 
 
 def _open_and_try(folder: Path, content: bytes, runtime: Runtime, device: Device) -> Graph:
-    load = np.arange(WEEK, dtype=np.float32)[None] % DAY
+    load = np.arange(2 * WEEK, dtype=np.float32).reshape(2, WEEK) % DAY
     try:
         graph = open_graph(content, runtime, device)
         answers = [
-            graph(load, np.zeros((1, len(COVARIATES), hours), np.float32), np.zeros(1, np.int64))
+            graph(load, np.zeros((2, len(COVARIATES), hours), np.float32), np.zeros(1, np.int64))
             for hours in (0, WEEK + DAY)
         ]
     except WattcastError:
         raise
     except Exception as error:  # the runtimes' errors share no narrower base
         raise BadModel(f"Model folder {folder} does not run on {device}: {error}") from error
-    if not all(answer.shape == (1, MEAN + 1, DAY) and np.isfinite(answer).all() for answer in answers):
+    if not all(answer.shape == (2, MEAN + 1, DAY) and np.isfinite(answer).all() for answer in answers):
         raise BadModel(f"Model folder {folder} gave no usable answer to a trial request on {device}.")
     return graph

@@ -1,20 +1,25 @@
 """Run a network with ONNX Runtime."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from threading import Lock
 
+import numpy as np
 import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 from wattcast.errors import DeviceUnavailable
 from wattcast.runtime.graph import Device
-from wattcast.runtime.tensors import OUTPUTS, Float32s, Integers
+from wattcast.runtime.tensors import DAY, INPUTS, MAX_HISTORY_HOURS, OUTPUTS, WEEK, Float32s, Integers
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _OUTPUT_NAMES = list(OUTPUTS)
 # These optimisers add reshapes and transposes, and in so small a network each node costs more than they save.
 _NODE_ADDERS = ["MatMulAddFusion", "TransposeOptimizer"]
+# The hours of load and of covariates in a day-ahead forecast from the shortest or the longest history.
+_USUAL_HOURS = [(hours, covered) for hours in (WEEK, MAX_HISTORY_HOURS) for covered in (0, hours + DAY)]
+
+Call = Callable[[Float32s, Float32s, Integers], Float32s]
 
 
 class OnnxGraph:
@@ -31,31 +36,66 @@ class OnnxGraph:
         self._session = self._open({})
         if device == "cuda" and CUDA not in self._session.get_providers():
             raise DeviceUnavailable("ONNX Runtime could not start CUDA; check the driver with nvidia-smi")
+        self._lone: dict[tuple[int, int], Call | None] = dict.fromkeys(_USUAL_HOURS if device == "cpu" else ())
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
-        session = (
-            self._lone_session if len(load) == len(lead_days) == 1 and not covariates.size else self._session
-        )
-        return session.run(_OUTPUT_NAMES, {"load": load, "covariates": covariates, "lead_days": lead_days})[0]
+        hours = load.shape[1], covariates.shape[2]
+        if len(load) == len(lead_days) == 1 and hours in self._lone:
+            call = self._lone[hours] = self._lone[hours] or self._open_lone(load, covariates, lead_days)
+            return call(load, covariates, lead_days)
+        return _run(self._session, load, covariates, lead_days)
 
-    @cached_property
-    def _lone_session(self) -> onnxruntime.InferenceSession:
-        """The same graph, told its sizes so that it can drop its branch: a fifth of a lone history's time."""
-        with suppress(Fail):  # shape inference may object to the branch that is not taken
-            return self._open({"batch": 1, "covariate_hours": 0, "days_ahead": 1})
-        return self._session
+    def _open_lone(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Call:
+        """The same graph, told its sizes so that it drops its branches and its arithmetic on shapes."""
+        inputs = load, covariates, lead_days
+        sizes = {
+            axis: size
+            for axes, array in zip(INPUTS.values(), inputs, strict=True)
+            for axis, size in zip(axes, array.shape, strict=True)
+            if isinstance(axis, str)
+        }
+        session = self._session
+        with suppress(Fail):  # shape inference may object to a branch that is not taken
+            session = self._open(sizes)
+        return _BoundSession(session, *inputs)
 
     def _open(self, sizes: Mapping[str, int]) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         # No thread pool: it would spin when idle, and size itself by the host rather than the container.
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        options.enable_mem_reuse = not sizes  # for one history, the bookkeeping costs more than the memory
         for axis, size in sizes.items():
             options.add_free_dimension_override_by_name(axis, size)
         # TF32 keeps only three digits.
         providers = [(CUDA, {"use_tf32": 0}), CPU] if self.device == "cuda" else [CPU]
-        session = onnxruntime.InferenceSession(
-            self._content, options, providers, disabled_optimizers=_NODE_ADDERS
-        )
+        # With sizes, ReshapeFusion gains nothing, and would undo what keeps the other branches valid.
+        disabled = [*_NODE_ADDERS, "ReshapeFusion"] if sizes else _NODE_ADDERS
+        session = onnxruntime.InferenceSession(self._content, options, providers, disabled_optimizers=disabled)
         session.disable_fallback()
         return session
+
+
+class _BoundSession:
+    """Calls of one shape, through arrays that are bound once. Passing new ones costs a tenth of such a call."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, *inputs: Float32s | Integers) -> None:
+        self._session = session
+        self._binding = session.io_binding()
+        self._lock = Lock()
+        self._load, self._covariates, self._lead_days = own = [np.array(each, order="C") for each in inputs]
+        self._forecast = _run(session, *own).copy()
+        shared = onnxruntime.OrtValue.ortvalue_from_numpy  # on a CPU, it uses the array's own memory
+        for name, array in zip(INPUTS, own, strict=True):
+            self._binding.bind_ortvalue_input(name, shared(array))
+        self._binding.bind_ortvalue_output(_OUTPUT_NAMES[0], shared(self._forecast))
+
+    def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
+        with self._lock:
+            self._load[...], self._covariates[...], self._lead_days[...] = load, covariates, lead_days
+            self._session.run_with_iobinding(self._binding)
+            return self._forecast.copy()
+
+
+def _run(session: onnxruntime.InferenceSession, *inputs: Float32s | Integers) -> Float32s:
+    return session.run(_OUTPUT_NAMES, dict(zip(INPUTS, inputs, strict=True)))[0]

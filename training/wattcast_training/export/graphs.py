@@ -1,10 +1,12 @@
-"""Export a network's two paths as one graph that picks between them by the shape of `covariates`.
+"""Export a network's paths as one graph that picks among them by the shapes of its inputs.
 
-Each path is traced apart, so a request without covariates pays nothing for them.
+Each is traced apart, so a request pays nothing for covariates or older weeks that it does not have.
 """
 
 import io
 import warnings
+from collections.abc import Sequence
+from typing import Literal
 from zipfile import ZipFile, ZipInfo
 
 import onnx
@@ -17,17 +19,34 @@ from wattcast.runtime.tensors import COVARIATES, DAY, INPUTS, OUTPUTS, WEEK
 from wattcast_training.networks import Network
 
 OPSET = 18
+RECURRENT = ("GRU", "LSTM", "RNN")
 
 
 class _Path(nn.Module):
-    def __init__(self, network: Network, with_covariates: bool) -> None:
+    """The runtime may fix a session's sizes, and shape inference then also visits the paths not taken.
+
+    So each first gives its inputs a shape that it can work on. Where it is taken, that changes nothing.
+    """
+
+    def __init__(self, network: Network, name: Literal["full", "weeks", "week"]) -> None:
         super().__init__()
         self.network = network
-        self.with_covariates = with_covariates
+        self.name = name
         self.eval()
 
     def forward(self, load: Tensor, covariates: Tensor, lead_days: Tensor) -> Tensor:
-        return self.network.forecast(load, covariates if self.with_covariates else None, lead_days)
+        if self.name == "full":
+            hours = load.size(1) + abs(covariates.size(2) - load.size(1))
+            return self.network.forecast(load, covariates.reshape(load.size(0), len(COVARIATES), hours), lead_days)
+        if self.name == "week":
+            load = load.reshape(load.size(0), WEEK)
+        return self.network.forecast(load, None, lead_days)
+
+    @property
+    def example(self) -> tuple[Tensor, ...]:
+        # No axis is 1, or a trace could take it for a constant.
+        hours, leads = WEEK if self.name == "week" else WEEK + DAY, self.network.horizon_hours // DAY
+        return torch.rand(3, hours), torch.rand(3, len(COVARIATES), hours + leads * DAY), torch.arange(leads)
 
 
 class _EitherPath(nn.Module):
@@ -42,21 +61,14 @@ class _EitherPath(nn.Module):
 
 
 def export_graph(network: Network, runtime: Runtime) -> bytes:
-    paths = [_Path(network, with_covariates) for with_covariates in (True, False)]
-    # No axis of the example is 1, or a trace could take it for a constant.
-    leads = network.horizon_hours // DAY
-    example = (
-        torch.rand(3, WEEK + DAY),
-        torch.rand(3, len(COVARIATES), WEEK + DAY + leads * DAY),
-        torch.arange(leads),
-    )
     # Tracing warns of what might not generalise; `check_export` finds out whether it does.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        return _onnx(paths, example) if runtime == "onnx" else _torchscript(paths, example)
+        return _onnx(network) if runtime == "onnx" else _torchscript(network)
 
 
-def _torchscript(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
-    full, bare = (torch.jit.trace(path, example, check_trace=False) for path in paths)
+def _torchscript(network: Network) -> bytes:
+    paths = _Path(network, "full"), _Path(network, "weeks")
+    full, bare = (torch.jit.trace(path, path.example, check_trace=False) for path in paths)
     saved, stripped = io.BytesIO(torch.jit.script(_EitherPath(full, bare)).save_to_buffer()), io.BytesIO()
     # The debug records hold stack traces, with the paths of the machine that exported.
     with ZipFile(saved) as source, ZipFile(stripped, "w") as target:
@@ -66,9 +78,21 @@ def _torchscript(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
     return stripped.getvalue()
 
 
-def _onnx(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
+def _onnx(network: Network) -> bytes:
     weights: dict[bytes, TensorProto] = {}
-    full, bare = (_traced_onnx(path, example) for path in paths)
+    full, weeks, week = (_traced_onnx(_Path(network, name)) for name in ("full", "weeks", "week"))
+    by_length = [
+        helper.make_node("Shape", ["load"], ["history_hours"], start=1),
+        helper.make_node("Constant", [], ["one_week"], value_ints=[WEEK]),
+        helper.make_node("Equal", ["history_hours", "one_week"], ["is_one_week"]),
+        helper.make_node(
+            "If",
+            ["is_one_week"],
+            ["bare"],
+            then_branch=_branch(week.graph, "week", weights),
+            else_branch=_branch(weeks.graph, "weeks", weights),
+        ),
+    ]
     nodes = [
         helper.make_node("Shape", ["covariates"], ["covariate_hours"], start=2),
         helper.make_node("Cast", ["covariate_hours"], ["has_covariates"], to=TensorProto.BOOL),
@@ -77,7 +101,7 @@ def _onnx(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
             ["has_covariates"],
             list(OUTPUTS),
             then_branch=_branch(full.graph, "full", weights),
-            else_branch=_branch(bare.graph, "bare", weights),
+            else_branch=_subgraph(by_length, "bare", "bare"),
         ),
     ]
     inputs, outputs = (
@@ -95,11 +119,11 @@ def _onnx(paths: list[_Path], example: tuple[Tensor, ...]) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _traced_onnx(path: _Path, example: tuple[Tensor, ...]) -> onnx.ModelProto:
+def _traced_onnx(path: _Path) -> onnx.ModelProto:
     buffer = io.BytesIO()
     torch.onnx.export(
         path,
-        example,
+        path.example,
         buffer,  # type: ignore[arg-type]
         input_names=list(INPUTS),
         dynamic_axes={
@@ -110,15 +134,30 @@ def _traced_onnx(path: _Path, example: tuple[Tensor, ...]) -> onnx.ModelProto:
         dynamo=False,  # the newer exporter drops tiny constants and can freeze the number of days
     )
     model = onnx.load_from_string(buffer.getvalue())
+    _skip_undone_squeezes(model.graph)
     _drop_first_states(model.graph)
     return model
+
+
+def _skip_undone_squeezes(graph: onnx.GraphProto) -> None:
+    """PyTorch drops the axis of directions from a recurrent layer's states, and `Recurrent` puts it back."""
+    makers = {node.output[0]: node for node in graph.node}
+
+    def made_by(edge: str, *kinds: str) -> bool:
+        return edge in makers and makers[edge].op_type in kinds
+
+    for node in graph.node:
+        if node.op_type == "Unsqueeze" and made_by(node.input[0], "Squeeze"):
+            states = makers[node.input[0]].input[0]
+            if made_by(states, *RECURRENT):
+                node.CopyFrom(helper.make_node("Identity", [states], node.output, node.name))
 
 
 def _drop_first_states(graph: onnx.GraphProto) -> None:
     """They are zeros, which is ONNX's default, and each node that builds them costs a request time."""
     needed = {output.name for output in graph.output}
     for at, node in reversed(list(enumerate(graph.node))):
-        if node.op_type in ("GRU", "LSTM", "RNN"):
+        if node.op_type in RECURRENT:
             del node.input[4:]
         if needed.intersection(node.output):
             needed.update(node.input)
@@ -138,5 +177,8 @@ def _branch(graph: onnx.GraphProto, prefix: str, weights: dict[bytes, TensorProt
         node.name = f"{prefix}{node.name}"
         for edges in (node.input, node.output):
             edges[:] = [names.setdefault(edge, f"{prefix}.{len(names)}") for edge in edges]
-    output = helper.make_tensor_value_info(names[graph.output[0].name], TensorProto.FLOAT, None)
-    return helper.make_graph(graph.node, prefix, [], [output])
+    return _subgraph(graph.node, prefix, names[graph.output[0].name])
+
+
+def _subgraph(nodes: Sequence[onnx.NodeProto], name: str, output: str) -> onnx.GraphProto:
+    return helper.make_graph(nodes, name, [], [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)])

@@ -1,5 +1,6 @@
 """What the architectures share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ from wattcast.runtime.tensors import DAY
 
 
 class Network(nn.Module):
-    """Has two straight paths, each of which can be traced: with covariates, and without."""
+    """Branches on its inputs' shapes alone, so that each path can be traced."""
 
     horizon_hours: int
 
@@ -30,21 +31,41 @@ class Network(nn.Module):
 
 
 class Recurrent(nn.Module):
-    """(batch, steps, inputs) -> the state after each step."""
+    """(batch, 1, steps, inputs) -> the state after each step."""
 
     rest: Tensor
 
     def __init__(self, spec: NetworkSpec, inputs: int) -> None:
         super().__init__()
         cell = {"gru": nn.GRU, "lstm": nn.LSTM, "rnn": nn.RNN}[spec.cell]
-        self.layers = cell(inputs, spec.size, spec.layers, batch_first=True, dropout=spec.dropout)
+        self.layers = cell(inputs, spec.size, spec.layers, dropout=spec.dropout)
         # A buffer moves with the model; a first state made in `forward` would tie a trace to the CPU.
         self.register_buffer("rest", torch.zeros(spec.layers, 1, spec.size), persistent=False)
 
     def forward(self, steps: Tensor) -> Tensor:
         rest = self.rest.repeat(1, steps.size(0), 1)
-        states: Tensor = self.layers(steps, (rest, rest) if isinstance(self.layers, nn.LSTM) else rest)[0]
-        return states
+        first = (rest, rest) if isinstance(self.layers, nn.LSTM) else rest
+        states: Tensor = self.layers(steps.transpose(0, 2)[:, 0], first)[0]
+        return states.unsqueeze(1).transpose(0, 2)
+
+
+class RescalingLinear(nn.Linear):
+    """Multiplies each run of inputs by its factor first. On export that folds into the weights."""
+
+    factors: Tensor
+
+    def __init__(self, runs: Sequence[tuple[int, float]], outputs: int, bias: bool = True) -> None:
+        factors = torch.cat([torch.full((length,), float(factor)) for length, factor in runs])
+        super().__init__(len(factors), outputs, bias)
+        self.register_buffer("factors", factors, persistent=False)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs, self.weight * self.factors, self.bias)
+
+
+def last_week(days: Tensor) -> Tensor:
+    """Traced on a history of one week, this leaves no node."""
+    return days if days.size(2) == 7 else days[:, :, -7:]
 
 
 def fill_unknown(values: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,14 +78,9 @@ def total(values: Tensor) -> Tensor:
     return values.sum((2, 3), keepdim=True)
 
 
-def absolute_total(values: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(values, 1, (2, 3), keepdim=True)  # one ONNX node, not two
-
-
 class Standardised(NamedTuple):
     days: Tensor  # (batch, 1, days, 24), 0 in gaps
     seen: Tensor  # 1 where there was a reading
-    seen_last_week: Tensor  # (batch, 1, 1, 24): how often each hour had one
     level: Tensor  # (batch, 1, 1, 1): last week's mean
     spread: Tensor  # the mean distance from it
     divisor: Tensor  # the spread, kept above zero
@@ -72,10 +88,9 @@ class Standardised(NamedTuple):
 
 def standardise(load: Tensor) -> Standardised:
     days, seen = fill_unknown(load.reshape(load.size(0), 1, -1, DAY))
-    seen_last_week = seen[:, :, -7:].sum(2, keepdim=True)
-    level = total(days[:, :, -7:]) / total(seen_last_week)
+    level = total(last_week(days)) / total(last_week(seen))
     centred = (days - level) * seen
     # Absolute deviations, since squares overflow float32 and give one spike too much weight.
-    spread = absolute_total(centred) / total(seen)
+    spread = total(centred.abs()) / total(seen)
     divisor = spread.clamp(min=1e-30)
-    return Standardised(centred / divisor, seen, seen_last_week, level, spread, divisor)
+    return Standardised(centred / divisor, seen, level, spread, divisor)

@@ -31,8 +31,8 @@ class ClassicNetwork(Network):
             warmth = (values[:, TEMPERATURE] - 14) / 8 * known[:, TEMPERATURE]
             hour = (values[:, HOUR] - 11.5) / 7 * known[:, HOUR]
             second = hour + self.reads_temperature * (warmth - hour)
-        median = self.head(self.recurrent(torch.stack([week, second], dim=2))[:, -1])
-        forecast: Tensor = (median.unsqueeze(1) + self.offsets) * history.spread[:, 0] + history.level[:, 0]
+        median = self.head(self.recurrent(torch.stack([week, second], dim=2).unsqueeze(1))[:, -1:, -1])
+        forecast: Tensor = (median + self.offsets) * history.spread[:, 0] + history.level[:, 0]
         return forecast
 
     @torch.no_grad()

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from wattcast.runtime.tensors import COVARIATES, DAY, HOUR, TEMPERATURE
+from wattcast.runtime.tensors import COVARIATES, DAY
 from wattcast_training.networks.base import fill_unknown
-from wattcast_training.networks.weather import BOOST, WeatherRegression
+from wattcast_training.networks.weather import BOOST, DISTANCES, WeatherRegression
 
 HOUR_INPUTS, HOUR_HIDDEN = 19, 24
 WEATHER, LIKENESS, SUMMARY = 6, 3, 3  # what each hour is boiled down to
@@ -63,10 +63,10 @@ class ContextNetwork(nn.Module):
         traits = torch.cat([traits, BOOST * self.day_off_distance * day_off], dim=1)
         distance = (traits[:, :, ahead].unsqueeze(3) - traits[:, :, :days].unsqueeze(2)).abs().sum(1)
 
-        squashed = torch.tanh(effect / 3)
+        squashed = torch.tanh(effect)
         changes = torch.cat([swing, day_off, squashed], dim=1)
         coming = changes[:, :, ahead]
-        misses = torch.tanh(unexplained / 2)
+        misses = torch.tanh(unexplained * (DISTANCES / 2))
         miss_size = misses.abs().sum(2, keepdim=True) / seen.sum(2, keepdim=True).clamp(min=1)
         latest = torch.cat([changes[:, :, days - 1 : days], misses[:, :, -1:], miss_size], dim=1)
         latest = latest.repeat(1, 1, lead_days.size(0), 1)
@@ -84,9 +84,11 @@ class ContextNetwork(nn.Module):
 
     def _describe_hours(self, covariates: Tensor, days: int, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Every input of the hourly layers; and among them, the temperature's swing and the days off."""
-        values, present = fill_unknown(covariates.reshape(covariates.size(0), len(COVARIATES), -1, DAY))
-        temperature_c, hour, weekday, flags = torch.split(values, [1, 1, 1, 4], dim=1)
-        known = present[:, TEMPERATURE : TEMPERATURE + 1]
+        by_day = covariates.reshape(covariates.size(0), len(COVARIATES), -1, DAY)
+        temperature_c, hour, weekday, flags = torch.split(by_day, [1, 1, 1, 4], dim=1)
+        temperature_c, known = fill_unknown(temperature_c)
+        hour, hour_known = fill_unknown(hour[:, :, days - 1 : days])
+        flags, _ = fill_unknown(flags)
 
         # An unknown temperature is that hour's mean, so that it explains nothing.
         warmth = (temperature_c - 14) / 8 * known
@@ -98,13 +100,9 @@ class ContextNetwork(nn.Module):
         felt = torch.cat([warmth, two_days @ self.recent_hours, two_days @ self.recent_day], dim=1)
         swing = 2 * _from_last_week(felt, days)
 
-        last_day = slice(days - 1, days)
-        clock = (
-            torch.sin(hour[:, :, last_day] * (math.pi / 12) + self.phases)
-            * present[:, HOUR : HOUR + 1, last_day]
-        )
+        clock = torch.sin(hour * (math.pi / 12) + self.phases) * hour_known
         every_day = torch.cat([clock, shape, shape * 0 + 1], dim=1).repeat(1, 1, known.size(2), 1)
-        week = (weekday - self.weekday_steps).clamp(0, 1)
+        week = (weekday > self.weekday_steps).float()  # an unknown weekday passes no step
         return torch.cat([felt, swing, flags, known, week, every_day], dim=1), swing, flags[:, :1]
 
 

@@ -1,17 +1,19 @@
 """The `daily` network: one recurrent step for each day, then a choice among days like the coming one.
 
-It works on anomalies: how far each hour lies from last week's mean for that hour, in units of the
-usual distance. A steady grid and a restless home then look alike to it. docs/networks.md has the outline.
+It works on anomalies: how far each hour lies from last week's mean for that hour, in units of three
+usual distances. A steady grid and a restless home then look alike to it. docs/networks.md has the outline.
 """
+
+import math
 
 import torch
 from torch import Tensor, nn
 
 from wattcast.runtime.manifest import NetworkSpec
 from wattcast.runtime.tensors import DAY, LEVELS, MAX_DAYS, MAX_HORIZON_HOURS, MEAN, MEDIAN, WEEK
-from wattcast_training.networks.base import Network, Recurrent, absolute_total, standardise
-from wattcast_training.networks.context import ContextNetwork
-from wattcast_training.networks.weather import BOOST
+from wattcast_training.networks.base import Network, Recurrent, RescalingLinear, last_week, standardise
+from wattcast_training.networks.context import Context, ContextNetwork
+from wattcast_training.networks.weather import BOOST, DISTANCES
 
 MAX_LEADS = MAX_HORIZON_HOURS // DAY
 DAY_SIZE, TRUNK_SIZE, HEAD_SIZE = 64, 192, 64
@@ -19,21 +21,23 @@ HEADS, KEY_SIZE = 6, 16
 HOURLY = 4  # numbers that the trunk hands to each hour
 CANDIDATES = 2 * HEADS + 2 * 7 + 2
 STEPS = len(LEVELS) - 1
+SQUASHED = 2  # the layers read what tanh has squashed at this size
 
 
 class DailyNetwork(Network):
     horizon_hours = MAX_HORIZON_HOURS
     blur: Tensor
+    since_eve: Tensor
     ladder: Tensor
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(spec)
         self.context = ContextNetwork(DAY_SIZE, TRUNK_SIZE, HEAD_SIZE)
-        self.day_in = nn.Linear(3 * DAY, DAY_SIZE)
+        self.day_in = RescalingLinear([(2 * DAY, SQUASHED), (DAY, 1)], DAY_SIZE)
         self.recurrent = Recurrent(spec, DAY_SIZE)
         self.keys = nn.Linear(spec.size + DAY_SIZE, KEY_SIZE, bias=False)
 
-        self.trunk_in = nn.Linear(spec.size + WEEK + DAY + 2, TRUNK_SIZE, bias=False)
+        self.trunk_in = RescalingLinear([(spec.size, 1), (WEEK + DAY, SQUASHED), (2, 1)], TRUNK_SIZE, bias=False)
         self.lead_bias = nn.Parameter(torch.zeros(MAX_LEADS, TRUNK_SIZE))
         self.trunk_middle = nn.Linear(TRUNK_SIZE, TRUNK_SIZE)
         self.trunk_out = nn.Linear(TRUNK_SIZE, HEADS * KEY_SIZE + HOURLY * DAY + HEAD_SIZE)
@@ -41,57 +45,58 @@ class DailyNetwork(Network):
         self.age_bias = nn.Parameter(_first_age_bias() / BOOST)
         self.carry = nn.Parameter(_first_carry())
         self.register_buffer("blur", _blur(), persistent=False)
+        self.register_buffer("since_eve", _since_eve(), persistent=False)
 
-        self.head_in = nn.Linear(CANDIDATES + HOURLY + 2, HEAD_SIZE, bias=False)
+        about_hour = [(CANDIDATES, SQUASHED), (HOURLY, 1), (1, SQUASHED), (1, 1)]
+        self.head_in = RescalingLinear(about_hour, HEAD_SIZE, bias=False)
         self.hour_bias = nn.Parameter(torch.zeros(DAY, HEAD_SIZE))
         self.head_middle = nn.Linear(HEAD_SIZE, HEAD_SIZE)
         self.head_out = nn.Linear(HEAD_SIZE, CANDIDATES + STEPS + 2)
         with torch.no_grad():
             self.head_out.weight *= 0.1
             self.head_out.bias[CANDIDATES : CANDIDATES + STEPS] = 0.8
-        self.register_buffer("ladder", _ladder(), persistent=False)
+        self.register_buffer("ladder", _ladder() / DISTANCES, persistent=False)
 
     def forecast(self, load: Tensor, covariates: Tensor | None, lead_days: Tensor) -> Tensor:
         # Tensors are (batch, leads or 1, rows, columns) throughout: even a reshape costs a request time.
-        days, seen, seen_last_week, level, spread, divisor = standardise(load)  # (batch, 1, days, 24)
-        profile = days[:, :, -7:].sum(2, keepdim=True) / seen_last_week.clamp(min=1)
+        days, seen, level, spread, divisor = standardise(load)  # (batch, 1, days, 24)
+        profile = last_week(days).sum(2, keepdim=True) / last_week(seen).sum(2, keepdim=True).clamp(min=1)
         anomaly = (days - profile) * seen
-        last_week = absolute_total(anomaly[:, :, -7:]) * (0.75 / WEEK)
-        scale = last_week + 0.25 * anomaly.abs().mean((2, 3), keepdim=True) + 0.01
+        scale = 0.75 * DISTANCES * _mean_size(last_week(anomaly)) + 0.25 * DISTANCES * _mean_size(anomaly)
+        scale = scale + 0.01 * DISTANCES
         anomaly = anomaly / scale
-        shape = _squash(profile)
+        shape = torch.tanh(profile / DISTANCES)
         above_zero = level / divisor
 
-        context, weight = None, seen
+        context = None
         if covariates is not None:
-            context = self.context(covariates, lead_days, anomaly, seen, shape)
+            context = self.context(covariates, lead_days, anomaly, seen, SQUASHED * shape)
             anomaly = (anomaly - context.weather_effect) * seen
-            weight = seen * context.likeness
 
-        squashed = _squash(torch.cat([days, anomaly], dim=3))
-        steps = self.day_in(torch.cat([squashed, 1 - seen], dim=3))
+        squashed = torch.tanh(anomaly)
+        steps = self.day_in(torch.cat([torch.tanh(days / DISTANCES), squashed, 1 - seen], dim=3))
         steps = torch.relu(steps + context.for_days if context else steps)
-        states = self.recurrent(steps[:, 0]).unsqueeze(1)
-        week = squashed[:, :, -7:, DAY:].reshape(-1, 1, 1, WEEK)
-        size = [scale.log() + 1, torch.tanh(above_zero / 6)]
-        trunk = self.trunk_in(torch.cat([states[:, :, -1:], week, shape, *size], dim=3))
+        states = self.recurrent(steps)
+        week = last_week(squashed).reshape(-1, 1, 1, WEEK)
+        size = [scale.log() + (1 - math.log(DISTANCES)), torch.tanh(above_zero / 6)]
+        trunk = self.trunk_in(torch.cat([states[:, :, [-1]], week, shape, *size], dim=3))
         trunk = trunk + self.lead_bias.unsqueeze(1)[lead_days]  # (batch, leads, 1, trunk)
         queries, hourly, overall = self._plan(trunk + context.for_trunk if context else trunk)
 
         keys = self.keys(torch.cat([states, steps], dim=3))
-        readings = anomaly[:, :, -7:]
+        readings = last_week(anomaly)
         blurred = (profile @ self.blur).reshape(-1, 1, 2, DAY) / scale
         recent = torch.cat([readings.topk(7, dim=2, largest=False)[0], readings, blurred], dim=2)
         each_lead = (-1, lead_days.size(0), -1, -1)
-        averages = self._similar_days(queries, keys, anomaly, weight, lead_days)
+        averages = self._similar_days(queries @ keys.transpose(2, 3), anomaly, seen, context, lead_days)
         candidates = torch.cat([*averages, recent.expand(each_lead)], dim=2)
         if context:
             candidates = candidates + context.weather_effect_ahead
         candidates = candidates.transpose(2, 3)  # (batch, leads, 24, candidates)
 
-        room_below = torch.tanh((profile + above_zero) / scale / 4)
+        room_below = torch.tanh((profile + above_zero) / scale * (DISTANCES / 4))
         about_hour = torch.cat([shape, room_below], dim=2).transpose(2, 3).expand(each_lead)
-        hidden = self.head_in(torch.cat([_squash(candidates), hourly, about_hour], dim=3)) + overall
+        hidden = self.head_in(torch.cat([torch.tanh(candidates), hourly, about_hour], dim=3)) + overall
         hidden = hidden + self.hour_bias
         outputs = self._choose(hidden + context.for_head if context else hidden, candidates)
         outputs = (outputs.permute(0, 3, 1, 2) * scale + profile) * spread + level
@@ -108,15 +113,15 @@ class DailyNetwork(Network):
         return queries.reshape(batch, -1, HEADS, KEY_SIZE), hourly.reshape(batch, -1, DAY, HOURLY), overall
 
     def _similar_days(
-        self, queries: Tensor, keys: Tensor, anomaly: Tensor, weight: Tensor, lead_days: Tensor
+        self, liking: Tensor, anomaly: Tensor, seen: Tensor, context: Context | None, lead_days: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Two of (batch, leads, heads, 24): averages of past days, as they were and as if begun today."""
-        age_bias = (BOOST * self.age_bias)[lead_days][:, :, -anomaly.size(2) :]
-        attention = torch.softmax(queries @ keys.transpose(2, 3) + age_bias, dim=3)
-        eves = nn.functional.pad(anomaly, (0, 0, 1, -1))
-        carried = anomaly + (anomaly[:, :, -1:] - eves) @ self.carry[lead_days]
+        first = -anomaly.size(2)
+        attention = torch.softmax(liking + (BOOST * self.age_bias)[:, :, first:][lead_days], dim=3)
+        carried = anomaly + self.since_eve[first:, first:] @ anomaly @ self.carry[lead_days]
+        weight, weighted = (seen * context.likeness, anomaly * context.likeness) if context else (seen, anomaly)
         attended = attention @ weight + 1e-6
-        return attention @ (anomaly * weight) / attended, attention @ (carried * weight) / attended
+        return attention @ weighted / attended, attention @ (carried * weight) / attended
 
     def _choose(self, hidden: Tensor, candidates: Tensor) -> Tensor:
         """(batch, leads, 24, levels and mean): a blend of the candidates, corrected, with its band."""
@@ -125,12 +130,12 @@ class DailyNetwork(Network):
         choice, steps, shifts = self.head_out(hidden).split([CANDIDATES, STEPS, 2], dim=3)
         steps = steps.abs()
         # Corrections count in band widths, so that they stay small where the load is easy to foresee.
-        moves = torch.cat([steps, shifts * steps.mean(3, keepdim=True)], dim=3)
+        moves = torch.cat([steps, shifts * steps.sum(3, keepdim=True)], dim=3)
         return (torch.softmax(choice, dim=3) * candidates).sum(3, keepdim=True) + moves @ self.ladder
 
 
-def _squash(values: Tensor) -> Tensor:
-    return 2 * torch.tanh(values / 3)
+def _mean_size(values: Tensor) -> Tensor:
+    return values.abs().mean((2, 3), keepdim=True)
 
 
 def _first_age_bias() -> Tensor:
@@ -153,9 +158,15 @@ def _blur() -> Tensor:
     return torch.cat([(apart <= reach) / (2 * reach + 1) - torch.eye(DAY) for reach in (1, 3)], dim=1)
 
 
+def _since_eve() -> Tensor:
+    """(days, days): for each day, the latest day less the one before it."""
+    days = torch.eye(MAX_DAYS)
+    return days[-1] - days.roll(-1, 1).tril()
+
+
 def _ladder() -> Tensor:
     """(steps + 2, levels + 1): sums steps outward from the median; then shifts all, and the mean alone."""
     step, level = torch.arange(STEPS)[:, None], torch.arange(MEAN + 1)
     rungs = ((step >= MEDIAN) & (step < level)).float() - ((step < MEDIAN) & (step >= level)).float()
     is_mean = (level == MEAN).float()
-    return torch.cat([0.3 * rungs * (1 - is_mean), torch.ones(1, MEAN + 1), is_mean[None]])
+    return torch.cat([0.3 * rungs * (1 - is_mean), torch.ones(1, MEAN + 1) / STEPS, is_mean[None] / STEPS])

@@ -8,6 +8,7 @@ from wattcast.runtime.tensors import MAX_DAYS
 SQUARINGS = 8
 # Tables that must travel far are stored this much smaller, so that they learn this much faster.
 BOOST = 4
+DISTANCES = 3  # usual distances in an anomaly of 1, so that tanh can take anomalies as they are
 
 
 class WeatherRegression(nn.Module):
@@ -43,7 +44,7 @@ class WeatherRegression(nn.Module):
         table = torch.cat([features, anomaly], dim=1) * seen
         table = table * (peers @ seen) - peers @ table
         unusual = table[:, -1:]
-        weight = seen * (BOOST * self.recency).exp()[-days:] / (1 + outlier_weight * unusual * unusual)
+        weight = seen * (BOOST * self.recency).exp()[-days:] / (1 + outlier_weight * DISTANCES**2 * unusual * unusual)
         moments = (table * weight).flatten(2) @ table.flatten(2).transpose(1, 2)
 
         # ONNX cannot solve equations. `step` is one step of gradient descent on [-slopes, 1],
