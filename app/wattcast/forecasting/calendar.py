@@ -1,8 +1,8 @@
 """Lay elapsed hours out on a site's wall clock, which is what habits follow."""
 
-from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ SECONDS_PER_HOUR = 3600
 BLOCK_HOURS = 64 * DAY  # zone and holiday look-ups are slow, so each is done once for a block of time
 
 
-@dataclass(frozen=True, slots=True)
-class Calendar:
+class Calendar(NamedTuple):
     zone: tzinfo
     country: str | None = None
 
@@ -25,9 +24,9 @@ class Calendar:
         return np.concatenate(blocks)[first % BLOCK_HOURS :][:hours]
 
     def covariates(self, first_wall_hour: int, hours: int) -> Float32s:
-        """(covariates, hours) for consecutive wall-clock hours, with the temperature unknown."""
-        blocks = [_covariates(self.country, block) for block in _blocks(first_wall_hour, hours)]
-        return np.concatenate(blocks, axis=1)[:, first_wall_hour % BLOCK_HOURS :][:, :hours]
+        """(covariates, hours) for consecutive wall-clock hours, with the temperature unknown. Read-only."""
+        table = _joined_covariates(self.country, _blocks(first_wall_hour, hours))
+        return table[:, first_wall_hour % BLOCK_HOURS :][:, :hours]
 
 
 def elapsed_index(wall_hours: Integers, first_wall_hour: int, hours: int) -> Integers:
@@ -49,6 +48,14 @@ def _wall_hours(zone: tzinfo, phase_seconds: int, block: int) -> Integers:
     offsets = [datetime.fromtimestamp(second, zone).utcoffset() for second in seconds.tolist()]
     offset_seconds = np.array([offset.total_seconds() if offset else 0 for offset in offsets], np.int64)
     return (seconds + offset_seconds) // SECONDS_PER_HOUR
+
+
+@lru_cache(maxsize=64)
+def _joined_covariates(country: str | None, blocks: range) -> Float32s:
+    """Histories that begin at nearby hours share one table, which then stays in the processor's cache."""
+    table = np.concatenate([_covariates(country, block) for block in blocks], axis=1)
+    table.flags.writeable = False
+    return table
 
 
 @lru_cache(maxsize=256)

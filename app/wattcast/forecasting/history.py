@@ -143,6 +143,12 @@ def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: l
     temperature_c = _floats(values[skipped:] if skipped else values)
     if lacking := count + hours - len(values):
         temperature_c = np.concatenate([temperature_c, np.full(lacking, np.nan)])
+    # Both indexes find a NaN if there is one, and cost a fraction of what `min` and `max` do.
+    if (
+        temperature_c[temperature_c.argmin()] >= COLDEST_C
+        and temperature_c[temperature_c.argmax()] <= HOTTEST_C
+    ):
+        return temperature_c
     coldest, hottest = float(np.fmin.reduce(temperature_c)), float(np.fmax.reduce(temperature_c))
     if coldest < COLDEST_C or hottest > HOTTEST_C:
         raise BadInput(

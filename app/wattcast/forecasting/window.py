@@ -43,8 +43,10 @@ class Window:
 @dataclass(frozen=True, slots=True)
 class _Layout:
     covariates: Float32s  # for the history's whole days, then the longest horizon
-    elapsed_index: Integers | None  # None where the clock does not change
-    model_hours: Integers
+    days_ahead: int
+    # Where the clock changes: the elapsed hour for each of the model's, and the reverse for those ahead.
+    elapsed_index: Integers | None
+    model_hours: Integers | None
 
 
 def make_window(
@@ -66,8 +68,7 @@ def make_window(
         return Window(model_load, no_covariates, _LEAD_DAYS[: _days(hours)], {})
 
     layouts = [_layout(anchor, length, hours, manifest.horizon_hours) for anchor in anchors or ()]
-    moved = {row: layout for row, layout in enumerate(layouts) if layout.elapsed_index is not None}
-    days_ahead = _days(max([hours, *(int(layout.model_hours.max()) + 1 for layout in moved.values())]))
+    days_ahead = max([layout.days_ahead for layout in layouts], default=_days(hours))
     span = past + days_ahead * DAY
     if layouts:
         covariates = np.array([layout.covariates[:, :span] for layout in layouts])
@@ -75,12 +76,11 @@ def make_window(
         covariates = np.full((rows, len(COVARIATES), span), np.nan, np.float32)
     if temperature_c is not None:
         covariates[:, TEMPERATURE, padding : past + hours] = temperature_c
-    for row, layout in moved.items():
-        assert layout.elapsed_index is not None
-        model_load[row] = _pick(load[row], np.minimum(layout.elapsed_index[:past], length - 1))
+    if moved := {row: it.elapsed_index for row, it in enumerate(layouts) if it.elapsed_index is not None}:
+        _move_to_wall_clock(load, moved, model_load)
         if temperature_c is not None:
-            covariates[row, TEMPERATURE] = _pick(temperature_c[row], layout.elapsed_index[:span])
-    model_hours = {row: layout.model_hours for row, layout in moved.items()}
+            _move_to_wall_clock(temperature_c, moved, covariates[:, TEMPERATURE])
+    model_hours = {row: it.model_hours for row, it in enumerate(layouts) if it.model_hours is not None}
     window = Window(model_load, covariates, _LEAD_DAYS[:days_ahead], model_hours)
     if temperature_c is not None and manifest.network.architecture == "daily":
         without_weather = _complete_weather(covariates[:, TEMPERATURE], past)
@@ -108,9 +108,11 @@ def _days(hours: int) -> int:
     return -(-hours // DAY)
 
 
-def _pick(values: Floats, index: Integers) -> Floats:
-    """`values[index]`, with NaN for an index just outside either end."""
-    return np.append(values, np.nan)[index]
+def _move_to_wall_clock(values: Floats, indexes: dict[int, Integers], out: Float32s) -> None:
+    padded = np.empty((len(values), values.shape[1] + 1), np.float32)
+    padded[:, :-1], padded[:, -1] = values, np.nan  # for an index just outside either end
+    for row, index in indexes.items():
+        out[row] = padded[row].take(index[: out.shape[1]])
 
 
 @lru_cache(maxsize=512)
@@ -121,6 +123,11 @@ def _layout(anchor: Anchor, length: int, hours: int, horizon_hours: int) -> _Lay
     span = past + min(horizon_hours, (_days(hours) + 1) * DAY)
     model_hours = (wall_hours[length:-1] - origin).clip(0)
     model_hours[model_hours >= horizon_hours] -= DAY  # spring's lost hour pushes the last one out of reach
-    changes = wall_hours[-1] - wall_hours[0] != length + hours
-    index = elapsed_index(wall_hours, origin - past, span) if changes else None
-    return _Layout(anchor.calendar.covariates(origin - past, span), index, model_hours)
+    index = None
+    if wall_hours[-1] - wall_hours[0] != length + hours:
+        index = elapsed_index(wall_hours, origin - past, span)
+        index[:past] = np.minimum(index[:past], length - 1)
+    covariates = anchor.calendar.covariates(origin - past, span)
+    moves_ahead = (model_hours != np.arange(hours)).any()
+    days_ahead = _days(max(hours, int(model_hours.max()) + 1))
+    return _Layout(covariates, days_ahead, index, model_hours if moves_ahead else None)

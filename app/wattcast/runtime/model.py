@@ -12,7 +12,7 @@ from wattcast.runtime.manifest import GRAPH_FILES, Manifest, Runtime, read_check
 from wattcast.runtime.tensors import COVARIATES, DAY, MEAN, WEEK, Float32s, Integers
 
 # On a CPU, larger calls are slower for each row, because their tensors leave the cache.
-HOURS_PER_CALL: dict[Device, int] = {"cpu": 112 * WEEK, "cuda": 16384 * WEEK}
+HOURS_PER_CALL: dict[Device, int] = {"cpu": 96 * WEEK, "cuda": 16384 * WEEK}
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,10 @@ class Model:
     why_not_cuda: str | None = None
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
-        step = HOURS_PER_CALL[self.graph.device] // load.shape[1]
-        if len(load) <= step:
+        calls = -(-load.size // HOURS_PER_CALL[self.graph.device])
+        if calls == 1:
             return self.graph(load, covariates, lead_days)
+        step = -(-len(load) // calls)
         parts = [slice(begin, begin + step) for begin in range(0, len(load), step)]
         return np.concatenate([self.graph(load[part], covariates[part], lead_days) for part in parts])
 

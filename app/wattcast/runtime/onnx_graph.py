@@ -36,7 +36,9 @@ class OnnxGraph:
         self._session = self._open({})
         if device == "cuda" and CUDA not in self._session.get_providers():
             raise DeviceUnavailable("ONNX Runtime could not start CUDA; check the driver with nvidia-smi")
-        self._lone: dict[tuple[int, int], Call | None] = dict.fromkeys(_USUAL_HOURS if device == "cpu" else ())
+        self._lone: dict[tuple[int, int], Call | None] = dict.fromkeys(
+            _USUAL_HOURS if device == "cpu" else ()
+        )
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
         hours = load.shape[1], covariates.shape[2]
@@ -71,7 +73,9 @@ class OnnxGraph:
         providers = [(CUDA, {"use_tf32": 0}), CPU] if self.device == "cuda" else [CPU]
         # With sizes, ReshapeFusion gains nothing, and would undo what keeps the other branches valid.
         disabled = [*_NODE_ADDERS, "ReshapeFusion"] if sizes else _NODE_ADDERS
-        session = onnxruntime.InferenceSession(self._content, options, providers, disabled_optimizers=disabled)
+        session = onnxruntime.InferenceSession(
+            self._content, options, providers, disabled_optimizers=disabled
+        )
         session.disable_fallback()
         return session
 

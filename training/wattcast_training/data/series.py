@@ -48,7 +48,7 @@ def site_series(name: str, site: Site, source: str = "site", kind: str = "site")
         wall_hours = calendar.wall_hours(int(site.start.timestamp()), len(site.load))
         first, hours = int(wall_hours[0]), int(wall_hours[-1] - wall_hours[0]) + 1
         index = elapsed_index(wall_hours, first, hours)
-        covariates = calendar.covariates(first, hours)
+        covariates = calendar.covariates(first, hours).copy()
     else:
         first, index = 0, np.arange(len(site.load))
         covariates = np.full((len(COVARIATES), len(site.load)), np.nan, np.float32)

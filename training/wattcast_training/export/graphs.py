@@ -37,7 +37,9 @@ class _Path(nn.Module):
     def forward(self, load: Tensor, covariates: Tensor, lead_days: Tensor) -> Tensor:
         if self.name == "full":
             hours = load.size(1) + abs(covariates.size(2) - load.size(1))
-            return self.network.forecast(load, covariates.reshape(load.size(0), len(COVARIATES), hours), lead_days)
+            return self.network.forecast(
+                load, covariates.reshape(load.size(0), len(COVARIATES), hours), lead_days
+            )
         if self.name == "week":
             load = load.reshape(load.size(0), WEEK)
         return self.network.forecast(load, None, lead_days)
@@ -181,4 +183,6 @@ def _branch(graph: onnx.GraphProto, prefix: str, weights: dict[bytes, TensorProt
 
 
 def _subgraph(nodes: Sequence[onnx.NodeProto], name: str, output: str) -> onnx.GraphProto:
-    return helper.make_graph(nodes, name, [], [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)])
+    return helper.make_graph(
+        nodes, name, [], [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
+    )

@@ -26,6 +26,7 @@ SQUASHED = 2  # the layers read what tanh has squashed at this size
 
 class DailyNetwork(Network):
     horizon_hours = MAX_HORIZON_HOURS
+    latest: Tensor
     blur: Tensor
     since_eve: Tensor
     ladder: Tensor
@@ -35,9 +36,14 @@ class DailyNetwork(Network):
         self.context = ContextNetwork(DAY_SIZE, TRUNK_SIZE, HEAD_SIZE)
         self.day_in = RescalingLinear([(2 * DAY, SQUASHED), (DAY, 1)], DAY_SIZE)
         self.recurrent = Recurrent(spec, DAY_SIZE)
+        self.register_buffer(
+            "latest", torch.tensor([-1]), persistent=False
+        )  # ONNX gathers faster than it slices
         self.keys = nn.Linear(spec.size + DAY_SIZE, KEY_SIZE, bias=False)
 
-        self.trunk_in = RescalingLinear([(spec.size, 1), (WEEK + DAY, SQUASHED), (2, 1)], TRUNK_SIZE, bias=False)
+        self.trunk_in = RescalingLinear(
+            [(spec.size, 1), (WEEK + DAY, SQUASHED), (2, 1)], TRUNK_SIZE, bias=False
+        )
         self.lead_bias = nn.Parameter(torch.zeros(MAX_LEADS, TRUNK_SIZE))
         self.trunk_middle = nn.Linear(TRUNK_SIZE, TRUNK_SIZE)
         self.trunk_out = nn.Linear(TRUNK_SIZE, HEADS * KEY_SIZE + HOURLY * DAY + HEAD_SIZE)
@@ -79,7 +85,7 @@ class DailyNetwork(Network):
         states = self.recurrent(steps)
         week = last_week(squashed).reshape(-1, 1, 1, WEEK)
         size = [scale.log() + (1 - math.log(DISTANCES)), torch.tanh(above_zero / 6)]
-        trunk = self.trunk_in(torch.cat([states[:, :, [-1]], week, shape, *size], dim=3))
+        trunk = self.trunk_in(torch.cat([states[:, :, self.latest], week, shape, *size], dim=3))
         trunk = trunk + self.lead_bias.unsqueeze(1)[lead_days]  # (batch, leads, 1, trunk)
         queries, hourly, overall = self._plan(trunk + context.for_trunk if context else trunk)
 
@@ -119,7 +125,9 @@ class DailyNetwork(Network):
         first = -anomaly.size(2)
         attention = torch.softmax(liking + (BOOST * self.age_bias)[:, :, first:][lead_days], dim=3)
         carried = anomaly + self.since_eve[first:, first:] @ anomaly @ self.carry[lead_days]
-        weight, weighted = (seen * context.likeness, anomaly * context.likeness) if context else (seen, anomaly)
+        weight, weighted = (
+            (seen * context.likeness, anomaly * context.likeness) if context else (seen, anomaly)
+        )
         attended = attention @ weight + 1e-6
         return attention @ weighted / attended, attention @ (carried * weight) / attended
 

@@ -44,7 +44,11 @@ class WeatherRegression(nn.Module):
         table = torch.cat([features, anomaly], dim=1) * seen
         table = table * (peers @ seen) - peers @ table
         unusual = table[:, -1:]
-        weight = seen * (BOOST * self.recency).exp()[-days:] / (1 + outlier_weight * DISTANCES**2 * unusual * unusual)
+        weight = (
+            seen
+            * (BOOST * self.recency).exp()[-days:]
+            / (1 + outlier_weight * DISTANCES**2 * unusual * unusual)
+        )
         moments = (table * weight).flatten(2) @ table.flatten(2).transpose(1, 2)
 
         # ONNX cannot solve equations. `step` is one step of gradient descent on [-slopes, 1],
