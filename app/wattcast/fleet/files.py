@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -54,13 +55,20 @@ class FleetFile:
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         with _refusing_damage(self.path):
-            yield from self._scan().select(columns).collect_batches(chunk_size=BATCH_ROWS)
+            yield from self._table.select(columns).collect_batches(chunk_size=BATCH_ROWS)
+
+    def runs(self, column: str) -> Iterator[pl.DataFrame]:
+        """Each run of rows that have one value in `column`, as its `len` and `value`."""
+        with _refusing_damage(self.path):
+            runs = self._table.select(pl.col(column).rle().struct.unnest())
+            yield from runs.collect_batches(chunk_size=BATCH_ROWS)
 
     def slice(self, columns: Sequence[str], first: int, count: int) -> pl.DataFrame:
         with _refusing_damage(self.path):
-            return self._scan().select(columns).slice(first, count).collect()
+            return self._table.select(columns).slice(first, count).collect()
 
-    def _scan(self) -> pl.LazyFrame:
+    @cached_property  # so that Parquet's footer is parsed once, not for each slice
+    def _table(self) -> pl.LazyFrame:
         if self.separator is None:
             table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
         else:  # as text, so that ids keep their zeros and the meter reader decides what is a number

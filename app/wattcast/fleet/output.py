@@ -17,8 +17,7 @@ def write_stream(results: Results, name: str, form: str, stream: BinaryIO) -> No
         results.scan(name).sink_parquet(stream, compression=COMPRESSION)
     elif form == "csv":
         for at, table in enumerate(results.each(name)):
-            content = csv_bytes(table)
-            stream.write(content.partition(b"\n")[2] if at else content)
+            stream.write(csv_bytes(table, header=not at))
     else:
         for at, table in enumerate(filter(len, results.each(name))):
             stream.write(b"," if at else b"[")

@@ -1,6 +1,6 @@
 """A fleet in parts that fit in memory, each with all the rows of its meters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from wattcast.errors import BadInput
 from wattcast.fleet.files import FleetFiles
 from wattcast.fleet.rows import Rows
 
-RECORD_ROWS = 16_384  # a slice of a chunk reads whole records
+GROUP_ROWS = 32_768  # a slice of a chunk reads whole row groups
 # The sizes depend on the fleet alone, so that any machine and any cluster make the same partitions.
 SMALLEST_PARTITION_ROWS, LARGEST_PARTITION_ROWS = 20_000, 500_000
 ENOUGH_PARTITIONS = 32
@@ -24,6 +24,7 @@ class Partitions:
     index: pl.DataFrame  # partition (-1 for rows with no id), chunk, first_runs, runs, first_rows, rows
     fleet: FleetFiles
     identity: object  # of the files, when they were divided
+    _scans: dict[tuple[int, str], pl.LazyFrame] = field(default_factory=dict)  # each has parsed its footer
 
     def __len__(self) -> int:
         return int(self.index["partition"][-1]) + 1
@@ -51,9 +52,11 @@ class Partitions:
 
     def _read(self, partition: int, kind: str) -> list[pl.DataFrame]:
         def read(chunk: int, first: int, count: int) -> pl.DataFrame:
-            if kind == "runs" or chunk_path(self.folder, chunk, kind).exists():
-                return scan_chunk(self.folder, chunk, kind).slice(first, count).collect()
-            return self.fleet.files[chunk].slice(self.fleet.columns[1:], first, count)
+            if kind == "rows" and not chunk_path(self.folder, chunk, kind).exists():
+                return self.fleet.files[chunk].slice(self.fleet.columns[1:], first, count)
+            if (chunk, kind) not in self._scans:
+                self._scans[chunk, kind] = scan_chunk(self.folder, chunk, kind)
+            return self._scans[chunk, kind].slice(first, count).collect()
 
         return [
             read(*each) for each in self._slices_of(partition).select("chunk", f"first_{kind}", kind).rows()
@@ -65,12 +68,14 @@ def partition_rows(fleet_rows: int) -> int:
 
 
 def chunk_path(folder: Path, chunk: int, kind: str) -> Path:
-    return folder / f"{chunk}.{kind}.arrow"
+    return folder / f"{chunk}.{kind}.parquet"
 
 
 def save_chunk(table: pl.DataFrame, folder: Path, chunk: int, kind: str) -> None:
-    table.write_ipc(chunk_path(folder, chunk, kind), record_batch_size=RECORD_ROWS)
+    # Parquet keeps a repeated text once, which makes a CSV's chunks a twentieth of Arrow's.
+    path = chunk_path(folder, chunk, kind)
+    table.write_parquet(path, compression="uncompressed", statistics=False, row_group_size=GROUP_ROWS)
 
 
 def scan_chunk(folder: Path, chunk: int, kind: str) -> pl.LazyFrame:
-    return pl.scan_ipc(chunk_path(folder, chunk, kind), glob=False)
+    return pl.scan_parquet(chunk_path(folder, chunk, kind), glob=False, hive_partitioning=False)

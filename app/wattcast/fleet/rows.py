@@ -21,9 +21,7 @@ class Rows:
     def of(cls, batch: pl.DataFrame, meter_column: str, file: int) -> "Rows":
         ids = batch[meter_column]
         starts = _run_starts(ids)
-        counts = np.diff(starts, append=len(ids))
-        runs = tidy(ids.gather(starts).to_frame("meter")).fill_null("")
-        return cls(runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts), batch.drop(meter_column))
+        return cls(runs_of(ids.gather(starts), np.diff(starts, append=len(ids)), file), batch.drop(meter_column))
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -67,6 +65,11 @@ class Rows:
     def meter(self, at: int) -> "Rows":
         first, stop = np.append(self._first_runs, self.runs.height)[at : at + 2].tolist()
         return Rows(self.runs[first:stop], self.cells.slice(int(self.starts[at]), int(self.counts[at])))
+
+
+def runs_of(ids: pl.Series, counts: Ints, file: int) -> pl.DataFrame:
+    runs = tidy(ids.to_frame("meter")).fill_null("")
+    return runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts)
 
 
 def _run_starts(*columns: pl.Series) -> Ints:

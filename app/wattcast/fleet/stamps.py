@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -38,12 +39,13 @@ def place_rows(rows: Rows, layout: Layout, plain: Plain) -> Stamps:
         stamps = Stamps(times, None, NO_ROWS, odd)
         return stamps if kind.time_zone else _from_wall_clock(stamps, rows, plain)
 
-    distinct = pl.concat([plain.stamps, cells.unique(maintain_order=True)], how="vertical_relaxed")
-    distinct = distinct.unique(maintain_order=True)
-    timeline = _timeline(distinct, layout)
+    distinct, place = _number_distinct(pl.concat([plain.stamps, cells], how="vertical_relaxed"))
+    place = place[plain.stamps.height :]
+    timeline = sampled = _sampled_timeline(layout, plain)
+    if distinct.height > plain.stamps.height:
+        timeline = _timeline(distinct, layout)
     # The same dates must be read alike in every partition, whatever others stand beside them.
-    sampled = _timeline(plain.stamps, layout).wall
-    if not np.array_equal(timeline.wall[: len(sampled)], sampled, equal_nan=True):
+    if not np.array_equal(timeline.wall[: plain.stamps.height], sampled.wall, equal_nan=True):
         raise BadInput("date_order", "The dates are written in more than one way.")
     naive = bool(np.isnan(timeline.offset).all())
     moments, odd = _within_limits(timeline.wall if naive else timeline.wall - timeline.offset)
@@ -56,12 +58,24 @@ def place_rows(rows: Rows, layout: Layout, plain: Plain) -> Stamps:
         for change in _changes(plain.stamp_zone, moments)[0]:
             unsure |= np.abs(moments - change) < 2 * DAY
 
-    numbered = distinct.with_row_index("\0place")
-    joined = cells.join(numbered, on=cells.columns, how="left", nulls_equal=True, maintain_order="left")
-    place = joined["\0place"].to_numpy()
     lengths = None if timeline.length is None else timeline.length[place]
     stamps = Stamps(moments[place], lengths, NO_ROWS, np.flatnonzero(unsure[place]))
     return _from_wall_clock(stamps, rows, plain) if naive else stamps
+
+
+def _number_distinct(cells: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
+    """The distinct rows in their order, and each row's place among them."""
+    if cells.dtypes == [pl.String] and not (texts := cells.to_series()).has_nulls():
+        distinct = texts.unique(maintain_order=True)  # as an enum's codes, at a third of a join's cost
+        return distinct.to_frame(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+    numbered = cells.unique(maintain_order=True).with_row_index("\0place")
+    joined = cells.join(numbered, on=cells.columns, how="left", nulls_equal=True, maintain_order="left")
+    return numbered.drop("\0place"), joined["\0place"].to_numpy().astype(np.int64)
+
+
+@lru_cache(maxsize=1)
+def _sampled_timeline(layout: Layout, plain: Plain) -> Timeline:
+    return _timeline(plain.stamps, layout)
 
 
 def _timeline(stamps: pl.DataFrame, layout: Layout) -> Timeline:

@@ -1,6 +1,7 @@
 """Find what is doubtful in a batch of histories: gaps, glitches, stuck meters and counters."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,26 +32,42 @@ class Screened:
 
 
 def screen(load: Floats) -> Screened:
-    # Most histories are plainly sound. For one request, each NumPy call here costs more than this loop.
     ordered = load.copy()
     ordered.sort()  # NaN sorts last
-    doubtful, signed = [], []
-    for row, (lowest, low, high, highest) in enumerate(ordered.take(_EXTREMES, 1).tolist()):
-        if not (
-            -MAX_READING <= lowest <= highest <= MAX_READING
-            and highest - lowest < LONE_GLITCH_RANGES * (high - low)
-        ):
-            doubtful.append(row)
-        elif lowest < 0:
-            signed.append(row)
+    extremes = ordered.take(_EXTREMES, 1)
+    if len(load) == 1:  # on plain floats, since each NumPy call would cost more than all of them
+        ((lowest, *others),) = extremes.tolist()
+        sound = _is_plainly_sound(lowest, *others)
+        doubtful, signed = [] if sound else [0], [0] if sound and lowest < 0 else []
+    else:
+        with np.errstate(over="ignore", invalid="ignore"):
+            sound = _is_plainly_sound(*extremes.T)
+        doubtful, signed = (np.flatnonzero(it).tolist() for it in (~sound, sound & (extremes[:, 0] < 0)))
     screened = Screened(load, signed)
-    falls = load[:, 1:] < load[:, :-1]
-    if _NO_FALL in falls.tobytes():
-        _note_never_falling(screened, [row for row, each in enumerate(falls) if _NO_FALL in each.tobytes()])
+    if rows := _rows_with_long_rise(load):
+        _note_never_falling(screened, rows)
     if doubtful:
         screened.load = load.copy()
         _look_closer(screened, np.array(doubtful))
     return screened
+
+
+def _is_plainly_sound(lowest: Any, low: Any, high: Any, highest: Any) -> Any:
+    """Most histories are. Takes floats, or an array for each."""
+    in_range = (lowest >= -MAX_READING) & (highest <= MAX_READING)
+    return in_range & (highest - lowest < LONE_GLITCH_RANGES * (high - low))
+
+
+def _rows_with_long_rise(load: Floats) -> list[int]:
+    """Those that do not fall for `STUCK_HOURS` on end."""
+    falls, width = (load[:, 1:] < load[:, :-1]).tobytes(), load.shape[1] - 1
+    rows, at = [], 0
+    while (found := falls.find(_NO_FALL, at)) >= 0:
+        row = found // width
+        at = (row + 1) * width
+        if found + len(_NO_FALL) <= at:
+            rows.append(row)
+    return rows
 
 
 def find_glitches(load: NDArray[np.floating]) -> NDArray[np.bool_]:
@@ -92,10 +109,11 @@ def _look_closer(screened: Screened, rows: NDArray[np.intp]) -> None:
     def note(at: int, text: str) -> None:
         screened.notes.setdefault(int(rows[at]), []).append(text)
 
-    hours, missing_hours = load.shape[1], missing.sum(axis=1)
-    for at in np.flatnonzero(missing_hours).tolist():
-        latest = " The latest hour is among them." if missing[at, -1] else ""
-        note(at, f"No reading for {missing_hours[at]} of the last {hours} hours.{latest}")
+    hours = load.shape[1]
+    for at, (count, at_the_end) in enumerate(zip(missing.sum(axis=1).tolist(), missing[:, -1], strict=True)):
+        if count:
+            latest = " The latest hour is among them." if at_the_end else ""
+            note(at, f"No reading for {count} of the last {hours} hours.{latest}")
     for at, hour in np.argwhere(glitches).tolist():
         note(
             at,

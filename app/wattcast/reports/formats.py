@@ -34,9 +34,11 @@ def write(report: Report, form: str) -> bytes:
     return buffer.getvalue()
 
 
-def csv_bytes(frame: "pl.DataFrame") -> bytes:
+def csv_bytes(frame: "pl.DataFrame", header: bool = True) -> bytes:
     import polars as pl
 
     # A spreadsheet runs text that begins like a formula, unless an apostrophe comes first.
     as_text = frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
-    return as_text.write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%:z").encode()
+    buffer = io.BytesIO()
+    as_text.write_csv(buffer, include_header=header, datetime_format="%Y-%m-%dT%H:%M:%S%:z")
+    return buffer.getvalue()
