@@ -10,10 +10,11 @@ import polars as pl
 from wattcast.errors import BadInput
 from wattcast.fleet.files import FleetFiles
 from wattcast.fleet.partitions import Partitions, partition_rows, save_chunk, scan_chunk
-from wattcast.fleet.rows import Rows, runs_of
+from wattcast.fleet.rows import Rows
 
 CHUNK_ROWS = 3_000_000
 CHUNK_BYTES = 100_000_000
+ID_BATCH_ROWS = 2_000_000
 ROWS_PER_PROBE = 2_000  # the ids of these rows show where to divide
 IN_PLACE_BYTES = 200_000  # smaller files are read faster once they are gathered into chunks
 INDEX = "index.arrow"
@@ -40,8 +41,8 @@ def _in_place(fleet: FleetFiles, folder: Path) -> pl.DataFrame | None:
         return None
     parts: list[pl.DataFrame] = []
     for number, file in enumerate(fleet.files):
-        for batch in filter(len, file.runs(fleet.meter_column)):
-            parts.append(runs_of(batch["value"], batch["len"].cast(pl.Int64).to_numpy(), number))
+        for batch in filter(len, file.batches([fleet.meter_column], ID_BATCH_ROWS)):
+            parts.append(Rows.of(batch, fleet.meter_column, number).runs)
             # Now and then, to end early.
             if len(parts).bit_count() == 1 and not _are_together(pl.concat(parts)):
                 return None

@@ -53,15 +53,9 @@ class FleetFile:
         pairs = (part.partition("=") for part in self.path.parent.parts)
         return {key: unquote(value) for key, sign, value in pairs if sign and key not in self.columns}
 
-    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def batches(self, columns: Sequence[str], rows: int = BATCH_ROWS) -> Iterator[pl.DataFrame]:
         with _refusing_damage(self.path):
-            yield from self._table.select(columns).collect_batches(chunk_size=BATCH_ROWS)
-
-    def runs(self, column: str) -> Iterator[pl.DataFrame]:
-        """Each run of rows that have one value in `column`, as its `len` and `value`."""
-        with _refusing_damage(self.path):
-            runs = self._table.select(pl.col(column).rle().struct.unnest())
-            yield from runs.collect_batches(chunk_size=BATCH_ROWS)
+            yield from self._table.select(columns).collect_batches(chunk_size=rows)
 
     def slice(self, columns: Sequence[str], first: int, count: int) -> pl.DataFrame:
         with _refusing_damage(self.path):

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from wattcast.errors import BadInput
 from wattcast.fleet.histories import Histories
@@ -26,6 +28,8 @@ from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Integers
 VALUES = ("forecast", "mean", "baseline", *(f"q{level}" for level in DEFAULT_LEVELS))
 METERS_AT_ONCE = 1024
 
+Columns = list[NDArray[Any]]  # each hour's meter, by its place; its start in seconds; then `VALUES`
+
 
 @dataclass(frozen=True)
 class ForecastEach:
@@ -36,16 +40,17 @@ class ForecastEach:
     day: str | None  # an ISO date, which takes the place of `hours`
 
     def __call__(self, meters: Meters) -> Tables:
-        schema = {"place": pl.Int64, "time": pl.Int64} | dict.fromkeys(VALUES, pl.Float32)
-        parts = [pl.DataFrame(schema=schema)]
+        parts: list[Columns] = [[np.empty(0, np.int64)] * 2 + [np.empty(0, np.float32)] * len(VALUES)]
         for histories in meters.histories:
             for chosen, length, span in self._alike(histories, meters):
                 parts.append(self._forecast(histories.take(chosen), length, span, meters))
-        rows = pl.concat(parts)
-        if not rows["place"].is_sorted():
-            rows = rows.sort("place", maintain_order=True)
-        times = time_column(rows["time"], self.zone)
-        return {"rows": pl.DataFrame([meters.ids.gather(rows["place"]), times, *rows.select(VALUES)])}
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        if (columns[0][1:] < columns[0][:-1]).any():
+            order = np.argsort(columns[0], kind="stable")
+            columns = [column[order] for column in columns]
+        places, seconds, *values = columns
+        times = time_column(pl.Series("time", seconds), self.zone)
+        return {"rows": pl.DataFrame([meters.ids.gather(places), times, *map(pl.Series, VALUES, values)])}
 
     def _alike(self, histories: Histories, meters: Meters) -> Iterator[tuple[Integers, int, range]]:
         """Meters that can share a call, their history's length, and the hours ahead that are wanted."""
@@ -73,7 +78,7 @@ class ForecastEach:
         span = hours_of_day(Site(np.empty(0), end, zone), self.day, end, horizon_hours)[1]
         return range(max(span.start, 0), span.stop)
 
-    def _forecast(self, histories: Histories, length: int, span: range, meters: Meters) -> pl.DataFrame:
+    def _forecast(self, histories: Histories, length: int, span: range, meters: Meters) -> Columns:
         end_second = histories.load.end_second
         first_second = end_second - length * SECONDS_PER_HOUR
         load = histories.load.window(first_second, length)
@@ -85,18 +90,13 @@ class ForecastEach:
         meters.reasons |= {int(histories.meters[row]): str(error) for row, error in batch.refused.items()}
         meters.doubtful += len(batch.notes.keys() - batch.refused.keys())
 
-        kept = np.delete(np.arange(len(load)), list(batch.refused))
+        kept = np.delete(np.arange(len(load)), list(batch.refused)) if batch.refused else slice(None)
         values: list[Numbers] = [batch.median, batch.mean, batch.baseline, *batch.quantiles.swapaxes(0, 1)]
-        return pl.DataFrame(
-            {
-                "place": np.repeat(histories.meters[kept], len(span)),
-                "time": (end_second[kept, None] + np.array(span) * SECONDS_PER_HOUR).ravel(),
-            }
-            | {
-                name: each[kept, span.start :].astype(np.float32, copy=False).ravel()
-                for name, each in zip(VALUES, values, strict=True)
-            }
-        )
+        return [
+            np.repeat(histories.meters[kept], len(span)),
+            (end_second[kept, None] + np.array(span) * SECONDS_PER_HOUR).ravel(),
+            *(each[kept, span.start :].astype(np.float32).ravel() for each in values),
+        ]
 
     def _anchors(self, first_second: Integers, zone: tzinfo | None) -> list[Anchor] | None:
         calendar = choose_calendar(datetime.fromtimestamp(first_second[0], UTC), zone, self.country, [])

@@ -12,7 +12,7 @@ from wattcast.fleet.rows import Rows
 
 GROUP_ROWS = 32_768  # a slice of a chunk reads whole row groups
 # The sizes depend on the fleet alone, so that any machine and any cluster make the same partitions.
-SMALLEST_PARTITION_ROWS, LARGEST_PARTITION_ROWS = 20_000, 500_000
+SMALLEST_PARTITION_ROWS, LARGEST_PARTITION_ROWS = 20_000, 750_000
 ENOUGH_PARTITIONS = 32
 
 
@@ -58,9 +58,7 @@ class Partitions:
                 self._scans[chunk, kind] = scan_chunk(self.folder, chunk, kind)
             return self._scans[chunk, kind].slice(first, count).collect()
 
-        return [
-            read(*each) for each in self._slices_of(partition).select("chunk", f"first_{kind}", kind).rows()
-        ]
+        return [read(it["chunk"], it[f"first_{kind}"], it[kind]) for it in self._slices_of(partition).to_dicts()]
 
 
 def partition_rows(fleet_rows: int) -> int:

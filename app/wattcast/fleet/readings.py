@@ -93,12 +93,10 @@ class Readings:
     def like_counters(self) -> Flags:
         """With a wide margin, meters whose values the reader might take for a running counter."""
         load = self.columns["load"]
-        if not (load > 0).all():  # a counter's gaps and dropouts to zero are no moves
-            known = (load != 0) & (load == load)
-            load, counts = load[known], np.add.reduceat(known, self.starts, dtype=np.int64)
-        else:
-            counts = self.counts
-        ends = counts.cumsum()
+        known = (load > 0) | (load < 0)  # a counter's gaps and dropouts to zero are no moves
+        counts = self.counts - self.tally(np.flatnonzero(~known)).astype(np.int64)
+        load, ends = load[known], counts.cumsum()
+        narrowest = np.min_scalar_type(counts.max())  # which adds up the fastest
 
         def moves(lag: int) -> tuple[Ints, Ints]:
             found = []
@@ -106,7 +104,7 @@ class Readings:
                 flags = np.zeros(len(load) + 1, np.uint8)
                 compare(load[lag:], load[:-lag], out=flags[: max(len(load) - lag, 0)].view(bool))
                 flags[np.maximum(ends[:, None] - 1 - np.arange(lag), 0)] = 0  # not into the next meter
-                found.append(np.add.reduceat(flags, ends - counts, dtype=np.uint32) * (counts > 0))
+                found.append(np.add.reduceat(flags, ends - counts, dtype=narrowest) * (counts > 0))
             return found[0].astype(np.int64), found[1].astype(np.int64)
 
         (rises, falls), (gains, losses) = moves(1), moves(8)

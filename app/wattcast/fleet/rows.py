@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -19,9 +18,10 @@ class Rows:
 
     @classmethod
     def of(cls, batch: pl.DataFrame, meter_column: str, file: int) -> "Rows":
-        ids = batch[meter_column]
-        starts = _run_starts(ids)
-        return cls(runs_of(ids.gather(starts), np.diff(starts, append=len(ids)), file), batch.drop(meter_column))
+        counts, values = batch[meter_column].rle().struct.unnest()
+        runs = tidy(values.to_frame("meter")).fill_null("")
+        runs = runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts.cast(pl.Int64))
+        return cls(runs, batch.drop(meter_column))
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -36,19 +36,26 @@ class Rows:
         runs = self.runs.select("meter", "file").with_row_index().rechunk().sort("meter", maintain_order=True)
         moved = runs["index"].to_numpy()
         order = _consecutive((counts.cumsum() - counts)[moved], counts[moved])
-        firsts = _run_starts(runs["meter"], runs["file"])
+        meters, files = runs["meter"], runs["file"]
+        changes = (meters[1:] != meters[:-1]) | (files[1:] != files[:-1])
+        firsts = np.r_[0, changes.arg_true().to_numpy().astype(np.int64) + 1]
         merged = runs.drop("index")[firsts].with_columns(count=np.add.reduceat(counts[moved], firsts))
         return Rows(merged, self.cells.rechunk()[order])
 
     # The rest is for rows that have each meter's together.
 
     @cached_property
+    def _meters(self) -> pl.DataFrame:
+        return self.runs["meter"].rle().struct.unnest()
+
+    @cached_property
     def _first_runs(self) -> Ints:
-        return _run_starts(self.runs["meter"])
+        runs = self._meters["len"].to_numpy().astype(np.int64)
+        return runs.cumsum() - runs
 
     @cached_property
     def ids(self) -> pl.Series:
-        return self.runs["meter"].gather(self._first_runs)
+        return self._meters["value"].alias("meter")
 
     @cached_property
     def counts(self) -> Ints:
@@ -65,16 +72,6 @@ class Rows:
     def meter(self, at: int) -> "Rows":
         first, stop = np.append(self._first_runs, self.runs.height)[at : at + 2].tolist()
         return Rows(self.runs[first:stop], self.cells.slice(int(self.starts[at]), int(self.counts[at])))
-
-
-def runs_of(ids: pl.Series, counts: Ints, file: int) -> pl.DataFrame:
-    runs = tidy(ids.to_frame("meter")).fill_null("")
-    return runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts)
-
-
-def _run_starts(*columns: pl.Series) -> Ints:
-    changes = reduce(or_, (column[1:].ne_missing(column[:-1]) for column in columns))
-    return np.r_[0, changes.arg_true().to_numpy().astype(np.int64) + 1]
 
 
 def _consecutive(starts: Ints, counts: Ints) -> Ints:

@@ -92,5 +92,6 @@ def _save(tables: Tables, folder: Path) -> None:
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir(parents=True)
     for name, table in tables.items():
-        table.write_parquet(unfinished / f"{name}.parquet", compression="uncompressed", statistics=False)
+        with (unfinished / f"{name}.parquet").open("wb") as file:  # quicker than letting Polars open it
+            table.write_parquet(file, compression="uncompressed", statistics=False)
     unfinished.replace(folder)

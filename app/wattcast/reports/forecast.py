@@ -81,8 +81,7 @@ class ForecastReport:
 
 def time_column(seconds: pl.Series, zone: tzinfo | None) -> pl.Series:
     # Polars knows zones by name only, so times at a bare offset are written in UTC.
-    times = (seconds * 1_000_000).cast(pl.Datetime("us", "UTC"))
-    return times.dt.convert_time_zone(getattr(zone, "key", "UTC"))
+    return (seconds * 1_000_000).cast(pl.Datetime("us", getattr(zone, "key", "UTC")))
 
 
 def _times(times: list[datetime]) -> pl.Series:
