@@ -89,7 +89,7 @@ def fleet_run(
             fleet = stack.enter_context(open_fleet(files, source, work, bar.update))
         for note in fleet.notes:
             say(note)
-        meter_by_meter = meter_by_meter or fleet.layout.plain is None
+        meter_by_meter = meter_by_meter or fleet.layout.meter_by_meter
         processes = meter_by_meter and fleet.partitions.rows >= PROCESS_WORTHY_ROWS
         with local_workers(processes and workers is None) as local:
             yield FleetRun(fleet, workers or local, destination)

@@ -11,17 +11,22 @@ from wattcast.errors import BadInput
 from wattcast.fleet.layout import Layout
 from wattcast.fleet.rows import Rows
 from wattcast.meters import MeterFile, MeterHours, read_meter
+from wattcast.meters.types import Floats
 
 
 def read_carefully(meter: Rows, layout: Layout, temperature: MeterFile | None = None) -> MeterHours:
     files = [as_file(cells, layout) for cells in _by_delivery(meter, layout)]
     hours = read_meter(files, layout.options, temperature)
-    if layout.counter and not hours.understood.counter and not (np.diff(hours.load) < 0).any():
-        # Alone, a counter that hardly moves would pass for a very large, steady load.
+    if is_standing_counter(layout, hours.understood.counter, hours.load):
         hours = read_meter(files, replace(layout.options, values="counter"), temperature)
     if hours.start is None:
         raise BadInput("file", "The readings have no times. A fleet needs a meter, a time and a number.")
     return hours
+
+
+def is_standing_counter(layout: Layout, read_as_counter: bool, load: Floats) -> bool:
+    """Alone, a counter that hardly moves would pass for a very large, steady load."""
+    return layout.counter and not read_as_counter and not (np.diff(load) < 0).any()
 
 
 def as_file(cells: pl.DataFrame, layout: Layout) -> MeterFile:

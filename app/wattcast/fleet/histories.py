@@ -24,9 +24,9 @@ class Stretches:
 
     @classmethod
     def of(cls, stretches: Sequence[Floats], first_second: Sequence[int]) -> "Stretches":
-        length = np.array([len(each) for each in stretches])
+        length = np.array([len(each) for each in stretches], np.int64)
         values = np.concatenate([*stretches, [np.nan]])  # never empty
-        return cls(values, length.cumsum() - length, length, np.array(first_second))
+        return cls(values, length.cumsum() - length, length, np.array(first_second, np.int64))
 
     @cached_property
     def end_second(self) -> Ints:
@@ -34,6 +34,16 @@ class Stretches:
 
     def take(self, meters: Ints) -> "Stretches":
         return Stretches(self.values, self.at[meters], self.length[meters], self.first_second[meters])
+
+    def trimmed(self) -> "Stretches":
+        """Without the missing hours at either end."""
+        edges = np.flatnonzero(np.diff(np.isnan(self.values), prepend=True, append=True))
+        begins, ends = np.r_[edges[::2], len(self.values)], np.r_[0, edges[1::2]]  # of runs of readings
+        stop = self.at + self.length
+        at = np.maximum(self.at, begins[np.searchsorted(ends[1:], self.at, side="right")])
+        stop = np.minimum(stop, ends[np.searchsorted(begins[:-1], stop)])
+        first_second = self.first_second + (at - self.at) * SECONDS_PER_HOUR
+        return Stretches(self.values, at, (stop - at).clip(0), first_second)
 
     def window(self, first_second: Ints | int, hours: int) -> Floats:
         """(meters, hours), NaN beyond each stretch."""

@@ -13,11 +13,11 @@ from wattcast.meters.words import Unit
 
 @dataclass(frozen=True, eq=False)
 class Plain:
-    """How to read a column of times and a column of readings for many meters at once."""
+    """How to read a column of times and the columns of readings for many meters at once."""
 
     stamps: pl.DataFrame = field(repr=False)  # the sampled meters' time columns, each row once
     stamp_zone: tzinfo  # of stamps with no offset
-    load_column: str
+    load_columns: tuple[str, ...]  # which are added up
     temperature_column: str | None
     unit: Unit | None
     marks: dict[str, DecimalMark | None]  # by column; None where the samples hold whole numbers only
@@ -38,3 +38,4 @@ class Layout:
     counter: bool = False
     weather: Hours | None = None  # one temperature file for all meters
     plain: Plain | None = None  # None where each meter needs the reader's own care
+    meter_by_meter: bool = True  # most meters are read one at a time, from arrays or from their rows

@@ -11,8 +11,8 @@ from wattcast.errors import BadInput
 from wattcast.fleet.careful import read_carefully
 from wattcast.fleet.histories import Histories, Stretches
 from wattcast.fleet.layout import Layout
+from wattcast.fleet.plain_meters import read_plain_meters
 from wattcast.fleet.rows import Rows
-from wattcast.fleet.together import read_together
 from wattcast.meters import MeterHours
 from wattcast.meters.tables.table import tidy
 from wattcast.meters.types import SECOND, Ints
@@ -40,16 +40,11 @@ class Meters:
 
 def read_meters(rows: Rows, layout: Layout) -> Meters:
     rows = rows.by_meter()
-    meters = Meters(rows.ids, _groups(rows, layout))
-    left = np.ones(len(rows.ids), bool)
-    if together := layout.plain and read_together(rows, layout, layout.plain):
-        left[together.meters] = False
-        meters.fail(together.meters[together.load.length == 0], "No hour has all of its readings.")
-        if together.load.length.any():
-            meters.histories.append(together.take(np.flatnonzero(together.load.length)))
+    plain = read_plain_meters(rows, layout, layout.plain)
+    meters = Meters(rows.ids, _groups(rows, layout), plain.histories, plain.reasons, plain.read_in_turn)
 
     by_zone: dict[tzinfo | None, dict[int, MeterHours]] = defaultdict(dict)
-    for at in np.flatnonzero(left).tolist():
+    for at in np.flatnonzero(plain.left).tolist():
         meters.read_alone += 1
         try:
             hours = read_carefully(rows.meter(at), layout)

@@ -58,7 +58,9 @@ class Partitions:
                 self._scans[chunk, kind] = scan_chunk(self.folder, chunk, kind)
             return self._scans[chunk, kind].slice(first, count).collect()
 
-        return [read(it["chunk"], it[f"first_{kind}"], it[kind]) for it in self._slices_of(partition).to_dicts()]
+        return [
+            read(it["chunk"], it[f"first_{kind}"], it[kind]) for it in self._slices_of(partition).to_dicts()
+        ]
 
 
 def partition_rows(fleet_rows: int) -> int:

@@ -12,6 +12,7 @@ from wattcast.meters.types import HOUR, MINUTE, Flags, Floats, Ints
 NO_GAP = np.iinfo(np.int64).max  # after a meter's last reading
 TIME_BITS = 44  # three centuries of milliseconds
 LONGEST_SILENCE = 366 * 24 * HOUR
+TEMPERATURE, LENGTH = "\0temperature", "\0length"  # no file's column has these names
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,9 @@ class Readings:
     meters: Ints
     counts: Ints  # of each meter's rows, which lie together
     times: Ints
-    columns: dict[str, Floats]  # load; temperature_c and length where the file has them
+    columns: dict[
+        str, Floats
+    ]  # the load's by their names; `TEMPERATURE` and `LENGTH` where the file has them
 
     @cached_property
     def starts(self) -> Ints:
@@ -50,6 +53,13 @@ class Readings:
         rows = self._take(np.repeat(~dropped, self.counts))
         return replace(rows, meters=self.meters[~dropped], counts=self.counts[~dropped])
 
+    def without_rows(self, rows: Ints) -> "Readings":
+        if not len(rows):
+            return self
+        kept = np.ones(len(self.times), bool)
+        kept[rows] = False
+        return replace(self._take(kept), counts=self.counts - self.tally(rows).astype(np.int64))
+
     def in_order(self) -> "Readings":
         if self.steps.min() >= 0:
             return self
@@ -64,15 +74,12 @@ class Readings:
         repeated = np.flatnonzero(self.gaps == 0)
         rows = np.union1d(repeated, repeated + 1)
         firsts = np.flatnonzero(np.r_[True, self.gaps[rows[:-1]] != 0])
-        kept = np.ones(len(self.times), bool)
-        kept[repeated + 1] = False
         clashes = np.zeros(len(firsts), bool)
         for values in self.columns.values():
             highest = np.fmax.reduceat(values[rows], firsts)
             clashes |= highest > np.fmin.reduceat(values[rows], firsts)
             values[rows[firsts]] = highest
-        counts = self.counts - self.tally(repeated).astype(np.int64)
-        return replace(self._take(kept), counts=counts), self.tally(rows[firsts[clashes]]) > 0
+        return self.without_rows(repeated + 1), self.tally(rows[firsts[clashes]]) > 0
 
     def unsteady(self, phase: int) -> Flags:
         """Meters that do not keep one step, on the clock's grid, with few rows missing."""
@@ -86,13 +93,13 @@ class Readings:
         odd |= self.tally(rows[(gaps % step_of_row[rows] != 0) | (gaps > LONGEST_SILENCE)]) > 0
         lasting = (gaps <= HOUR) & (gaps == self.gaps[rows + 1])
         odd |= self.tally(rows[lasting], gaps[lasting]) >= SETTLED_AFTER - HOUR
-        if (lengths := self.columns.get("length")) is not None:
+        if (lengths := self.columns.get(LENGTH)) is not None:
             odd |= self.tally(np.flatnonzero((lengths != step_of_row) & ~np.isnan(lengths))) > 0
         return odd
 
-    def like_counters(self) -> Flags:
+    def like_counters(self, column: str) -> Flags:
         """With a wide margin, meters whose values the reader might take for a running counter."""
-        load = self.columns["load"]
+        load = self.columns[column]
         known = (load > 0) | (load < 0)  # a counter's gaps and dropouts to zero are no moves
         counts = self.counts - self.tally(np.flatnonzero(~known)).astype(np.int64)
         load, ends = load[known], counts.cumsum()

@@ -11,8 +11,8 @@ import polars as pl
 from wattcast.errors import BadInput, quoted
 from wattcast.fleet.careful import as_file, read_carefully
 from wattcast.fleet.layout import Layout, Plain
+from wattcast.fleet.plain_meters import PlainMeters, read_plain_meters
 from wattcast.fleet.rows import Rows
-from wattcast.fleet.together import read_together
 from wattcast.meters import MeterFile, MeterHours, ReadOptions
 from wattcast.meters.formats import load_table
 from wattcast.meters.hourly.hours import Hours
@@ -21,7 +21,7 @@ from wattcast.meters.readings.channels import Channel
 from wattcast.meters.source import Source
 from wattcast.meters.tables.day_rows import unfold_days
 from wattcast.meters.types import HOUR, SECOND, DecimalMark
-from wattcast.meters.words import find_unit
+from wattcast.meters.words import find_unit, fold, unit_in
 
 SAMPLES = 5
 Sample = tuple[Rows, MeterHours]
@@ -44,8 +44,12 @@ def understand(
     if temperature is not None:
         layout = replace(layout, weather=_weather(temperature, layout, hours))
     plain = _plain(samples, layout)
-    if plain and _reads_alike(samples, layout, plain):
-        layout = replace(layout, plain=plain)
+    again = [(read_plain_meters(rows, layout, plain), hours) for rows, hours in samples]
+    again = [(ours, theirs) for ours, theirs in again if not ours.left.any()]
+    # The quicker ways are trusted only where they repeat the meter reader on the samples.
+    if again and all(_reads_alike(ours, theirs, layout) for ours, theirs in again):
+        at_once = sum(not ours.read_in_turn for ours, _ in again)
+        layout = replace(layout, plain=plain, meter_by_meter=2 * at_once <= len(samples))
     return layout, hours
 
 
@@ -96,9 +100,12 @@ def _weather(file: MeterFile, layout: Layout, sample: MeterHours) -> Hours | Non
 def _plain(samples: list[Sample], layout: Layout) -> Plain | None:
     rows, hours = samples[0]
     understood, source = hours.understood, _source(rows, layout)
-    if not (source and layout.time_columns and understood.column in rows.cells.columns):
+    loads = (
+        (understood.column,) if understood.column in rows.cells.columns else understood.column.split(" + ")
+    )
+    if not (source and layout.time_columns and set(loads) <= set(rows.cells.columns)):
         return None
-    if understood.stamps == "instant" or understood.column == "change":  # counters and smart homes' logs
+    if source.is_log or fold(loads[0]) == "change" or len(set(map(unit_in, loads)) - {None}) > 1:
         return None
     cells = Rows.joined([rows for rows, _ in samples]).cells
     # By name, since the sampled meters may be among those that have no temperature.
@@ -107,18 +114,18 @@ def _plain(samples: list[Sample], layout: Layout) -> Plain | None:
         for name in source.table.columns_of("number", "empty")
     ]
     warmth = temperature_channel(every, False, []) if layout.weather is None else None
-    numbers = [understood.column, *([warmth.column] if warmth else [])]
+    numbers = [*loads, *([warmth.column] if warmth else [])]
     read = {*layout.time_columns, *numbers, layout.group_column, *(it.column for it in source.channels)}
     labels = cells.select(name for name in source.table.kinds if name not in read and name in cells.columns)
     return Plain(
         stamps=cells.select(layout.time_columns).unique(maintain_order=True),
         stamp_zone=source.zones.stamps,
-        load_column=understood.column,
+        load_columns=tuple(loads),
         temperature_column=warmth.column if warmth else None,
         unit=find_unit(understood.unit) if understood.unit else None,
         marks={name: layout.options.decimal or _mark(cells[name]) for name in numbers},
         usual_labels={it.name: Counter(it.cast(pl.String)).most_common(1)[0][0] for it in labels},
-        stamped_at_end=understood.stamps == "end",
+        stamped_at_end=source.edge == "end",
         phase=_phase(hours),
     )
 
@@ -129,25 +136,19 @@ def _mark(cells: pl.Series) -> DecimalMark | None:
     return "comma" if commas > points else "point" if points else None
 
 
-def _reads_alike(samples: list[Sample], layout: Layout, plain: Plain) -> bool:
-    """Reading meters together is trusted only where it repeats the meter reader on the samples."""
-    compared = 0
-    for rows, hours in samples:
-        if (histories := read_together(rows, layout, plain)) and len(histories.meters):
-            site = histories.site(0, None, None)
-            pairs = [(site.load, hours.load)]
-            if layout.weather is None:
-                count = len(hours.load)
-                ours, theirs = (
-                    np.full(count, np.nan) if it.temperature_c is None else it.temperature_c[:count]
-                    for it in (site, hours)
-                )
-                pairs.append((ours, theirs))
-            same_start = site.start and hours.start and site.start.timestamp() == hours.start.timestamp()
-            if not same_start or not all(
-                a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-5, equal_nan=True)
-                for a, b in pairs
-            ):
-                return False
-            compared += 1
-    return compared > 0
+def _reads_alike(found: PlainMeters, hours: MeterHours, layout: Layout) -> bool:
+    if not found.histories:
+        return False
+    site = found.histories[0].site(0, None, None)
+    pairs = [(site.load, hours.load)]
+    if layout.weather is None:
+        count = len(hours.load)
+        ours, theirs = (
+            np.full(count, np.nan) if it.temperature_c is None else it.temperature_c[:count]
+            for it in (site, hours)
+        )
+        pairs.append((ours, theirs))
+    same_start = site.start and hours.start and site.start.timestamp() == hours.start.timestamp()
+    return bool(same_start) and all(
+        a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-5, equal_nan=True) for a, b in pairs
+    )

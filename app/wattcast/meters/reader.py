@@ -34,7 +34,7 @@ def read_meter(
     zone: tzinfo | None = find_zone(options.timezone) if options.timezone else None
     sources, loads = [], []
     for names, table in _tables(files, options, notes):
-        with _about(names):
+        with refusing(names):
             sources.append(source := Source(table, options, zone, notes))
             loads.append(source.load())
         zone = source.zones.site or zone
@@ -45,7 +45,7 @@ def read_meter(
     loads = _without_exports(loads, notes)
     hours = _trimmed(_join(loads, notes))
     if temperature is None:
-        with _about([file.name for file in files]):
+        with refusing([file.name for file in files]):
             warmth = list(filter(None, (source.temperature(hours.first % HOUR) for source in sources)))
     else:
         warmth = [_temperature_file(temperature, options, zone, hours, dated, notes)]
@@ -69,7 +69,7 @@ def read_meter(
 
 
 @contextmanager
-def _about(names: Sequence[str], field: str | None = None) -> Iterator[None]:
+def refusing(names: Sequence[str] = (), field: str | None = None) -> Iterator[None]:
     """Name the file in a refusal, and make one of whatever a damaged file sets off in a library."""
     prefix = f"{', '.join(quoted(name)[1:-1] for name in names[:3] if name)}: ".removeprefix(": ")
     try:
@@ -92,10 +92,10 @@ def _tables(
     alike: dict[object, list[tuple[str, Table]]] = {}
     unpacked: list[MeterFile] = []
     for file in files:
-        with _about([file.name]):
+        with refusing([file.name]):
             unpacked += unpack(file)
     for file in unpacked:
-        with _about([file.name]):
+        with refusing([file.name]):
             table = unfold_days(main_table(load_table(file.content, notes), notes), options.stamps)
             layout = (
                 *table.cells.columns,
@@ -156,7 +156,7 @@ def _temperature_file(
     file: MeterFile, options: ReadOptions, zone: tzinfo | None, load: Hours, dated: bool, notes: list[str]
 ) -> Hours:
     own_notes: list[str] = []
-    with _about([file.name], "temperature"):
+    with refusing([file.name], "temperature"):
         table = unfold_days(load_table(file.content, own_notes), None)
         source = Source(table, ReadOptions(date_order=options.date_order), zone, own_notes)
         if source.timeline is not None and not dated:

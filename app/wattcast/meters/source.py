@@ -8,7 +8,7 @@ import numpy as np
 from wattcast.errors import BadInput, quoted
 from wattcast.meters.choice import Rank, choose_load, in_kind_of, rank
 from wattcast.meters.hourly.energy import Energy, Meaning, hourly_energy
-from wattcast.meters.hourly.hours import Hours
+from wattcast.meters.hourly.hours import Hours, phase_without_zone
 from wattcast.meters.hourly.temperature import hourly_temperature, in_celsius, temperature_channel
 from wattcast.meters.phrases import listed
 from wattcast.meters.readings.channels import Channel, find_channels, pick_meter
@@ -116,6 +116,4 @@ class Source:
         wall = self.timeline.wall[self.meter.rows].astype(np.int64)
         if self.zones.site is not None:
             return -offset_at(self.zones.site, wall.max()) % HOUR
-        # With no zone, hourly readings at half past show where the site's hours begin.
-        minutes = wall % HOUR
-        return int(minutes[0]) if (minutes == minutes[0]).all() and minutes[0] % (HOUR // 4) == 0 else 0
+        return phase_without_zone(wall)

@@ -32,6 +32,12 @@ def hour_start(time: int, phase: int) -> int:
     return int((time - phase) // HOUR * HOUR + phase)
 
 
+def phase_without_zone(times: Ints) -> int:
+    """Hourly readings at half past show where the site's hours begin."""
+    minutes = times % HOUR
+    return int(minutes[0]) if (minutes == minutes[0]).all() and minutes[0] % (HOUR // 4) == 0 else 0
+
+
 def hour_edges(first: int, last: int, phase: int) -> Ints:
     """The starts of hours from `first` to `last`, both included."""
     return np.arange(hour_start(first + HOUR - 1, phase), last + 1, HOUR)

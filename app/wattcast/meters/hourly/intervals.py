@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
-import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.meters.phrases import counted, spoken
@@ -73,13 +72,15 @@ def find_pace(series: Series) -> Pace:
 
 def steps_in_force(gaps: Ints, step: int) -> Ints:
     """The step at each gap between regular readings, since meters move from hours to quarters."""
-    runs = pl.Series(gaps).rle().struct.unnest()
-    count, gap = pl.col("len"), pl.col("value")
+    firsts = np.flatnonzero(np.diff(gaps, prepend=-1))  # of runs of equal gaps
+    count, gap = np.diff(firsts, append=len(gaps)), gaps[firsts]
     lasting = ((count * gap >= SETTLED_AFTER) & (gap <= HOUR)) | ((count >= 3) & (gap <= step))
-    settled = pl.when(lasting).then(gap)
+    if not lasting.any():
+        return np.full(len(gaps), step)
     # Between two steps the shorter one holds: it can only make an hour missing, never too quiet.
-    in_force = pl.min_horizontal(settled.forward_fill(), settled.backward_fill()).fill_null(step)
-    return np.repeat(runs.select(in_force).to_series().to_numpy(), runs["len"].to_numpy())
+    so_far, settled = lasting.cumsum(), gap[lasting]
+    before, after = settled.take(so_far - 1, mode="clip"), settled.take(so_far - lasting, mode="clip")
+    return np.repeat(np.minimum(before, after), count)
 
 
 def find_intervals(series: Series, pace: Pace, edge: Edge, notes: list[str]) -> tuple[Ints, Ints]:
