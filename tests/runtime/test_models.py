@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
@@ -90,3 +91,26 @@ def test_onnx_runtimes_telemetry_never_starts(tmp_path):
     code = "import wattcast; wattcast.forecast([1] * 168)"
     subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["gru", "lstm"])
+@pytest.mark.parametrize("hours", [168, 672])
+@pytest.mark.parametrize("with_temperature", [False, True])
+def test_lone_forecasts_in_many_threads_are_those_of_a_batch(name, hours, with_temperature, home):
+    model = Catalog()[name]
+    load, temperature = (
+        np.array([values[first : first + length] for first in range(40)])
+        for values, length in ((home.energy_kwh, hours), (home.temperature_c, hours + 24))
+    )
+
+    def median(rows):
+        return forecast_batch(
+            model, load[rows], temperature_c=temperature[rows] if with_temperature else None
+        ).median
+
+    with ThreadPoolExecutor(4) as threads:
+        alone = np.concatenate(list(threads.map(median, [[row] for row in range(40)])))
+    np.testing.assert_allclose(alone, median(slice(None)), atol=1e-4)
+    # Where a sized session cannot be opened, answers stay right and only get slower.
+    (lone,) = filter(None, model.graph._lone.values())
+    assert lone._session is not model.graph._session

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from wattcast.cli.options import models_option
 from wattcast.runtime.graph import DeviceChoice
 from wattcast.runtime.manifest import Runtime
+
+if TYPE_CHECKING:
+    from wattcast.runtime.model import Model
 
 
 def _option(name: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -42,6 +45,12 @@ def serve(
     )
     catalog = settings.catalog()
     for model in catalog:
-        reason = f" (no CUDA: {model.why_not_cuda})" if model.why_not_cuda else ""
-        click.echo(f"Model {model.name} runs with {model.runtime} on {model.graph.device}{reason}", err=True)
+        click.echo(f"Model {model.name} runs with {model.runtime} on {_where(model)}", err=True)
     run_server(settings, catalog, host, port, workers)
+
+
+def _where(model: "Model") -> str:
+    if model.crossover:
+        bare, full = (f"{weeks:,} weeks of readings" if weeks else "no size" for weeks in model.crossover)
+        return f"cpu, and on cuda for batches from {bare} ({full} with a calendar or temperature)"
+    return model.graph.device + (f" (no CUDA: {model.why_not_cuda})" if model.why_not_cuda else "")

@@ -1,11 +1,19 @@
 """What every runtime offers."""
 
+from collections.abc import Callable
 from typing import Literal, Protocol
 
-from wattcast.runtime.tensors import Float32s, Integers
+import numpy as np
+
+from wattcast.runtime.tensors import COVARIATES, DAY, WEEK, Float32s, Integers
 
 Device = Literal["cpu", "cuda"]
 DeviceChoice = Literal["auto", "cpu", "cuda"]
+Inputs = tuple[Float32s, Float32s, Integers]  # load, covariates, lead_days
+Call = Callable[[Float32s, Float32s, Integers], Float32s]
+
+# On a CPU, larger calls are slower for each row, because their tensors leave the cache.
+HOURS_PER_CALL: dict[Device, int] = {"cpu": 96 * WEEK, "cuda": 16384 * WEEK}
 
 
 class Graph(Protocol):
@@ -14,3 +22,19 @@ class Graph(Protocol):
     device: Device
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s: ...
+
+
+def run_in_parts(graph: Graph, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
+    calls = -(-load.size // HOURS_PER_CALL[graph.device])
+    if calls == 1:
+        return graph(load, covariates, lead_days)
+    step = -(-len(load) // calls)
+    parts = [slice(begin, begin + step) for begin in range(0, len(load), step)]
+    return np.concatenate([graph(load[part], covariates[part], lead_days) for part in parts])
+
+
+def trial_inputs(rows: int, with_covariates: bool) -> Inputs:
+    """Made-up weeks, for a day ahead."""
+    load = np.arange(rows * WEEK, dtype=np.float32).reshape(rows, WEEK) % (DAY + 1)
+    covariates = np.zeros((rows, len(COVARIATES), WEEK + DAY if with_covariates else 0), np.float32)
+    return load, covariates, np.zeros(1, np.int64)

@@ -1,18 +1,19 @@
 """A model folder, loaded and ready to call."""
 
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from wattcast.errors import BadModel, DeviceUnavailable, WattcastError
-from wattcast.runtime.graph import Device, DeviceChoice, Graph
+from wattcast.runtime.crossover import BATCH_SIZES, Crossover, measure_crossover
+from wattcast.runtime.graph import Device, DeviceChoice, Graph, run_in_parts, trial_inputs
 from wattcast.runtime.manifest import GRAPH_FILES, Manifest, Runtime, read_checked, read_manifest
-from wattcast.runtime.tensors import COVARIATES, DAY, MEAN, WEEK, Float32s, Integers
+from wattcast.runtime.tensors import DAY, MEAN, Float32s, Integers
 
-# On a CPU, larger calls are slower for each row, because their tensors leave the cache.
-HOURS_PER_CALL: dict[Device, int] = {"cpu": 96 * WEEK, "cuda": 16384 * WEEK}
+TRIAL_ROWS = 2  # a lone history would open a session of its own
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,15 @@ class Model:
     runtime: Runtime
     graph: Graph
     why_not_cuda: str | None = None
+    # With `--device auto` and a GPU: the CPU's graph, and the sizes from which `graph` takes over.
+    on_cpu: Graph | None = None
+    crossover: Crossover | None = None
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
-        calls = -(-load.size // HOURS_PER_CALL[self.graph.device])
-        if calls == 1:
-            return self.graph(load, covariates, lead_days)
-        step = -(-len(load) // calls)
-        parts = [slice(begin, begin + step) for begin in range(0, len(load), step)]
-        return np.concatenate([self.graph(load[part], covariates[part], lead_days) for part in parts])
+        graph = self.graph
+        if self.on_cpu and self.crossover and not self.crossover.gpu_wins(load, covariates):
+            graph = self.on_cpu
+        return run_in_parts(graph, load, covariates, lead_days)
 
 
 def load_model(folder: Path, runtime: Runtime = "onnx", device: DeviceChoice = "cpu") -> Model:
@@ -39,18 +41,23 @@ def load_model(folder: Path, runtime: Runtime = "onnx", device: DeviceChoice = "
             f"Model folder {folder} has no {runtime} export. "
             f"Run: wattcast-train export {folder} --format {runtime}"
         )
-    content = read_checked(folder, manifest, GRAPH_FILES[runtime])
-    why_not_cuda = None
-    if device != "cpu":
-        try:
-            return Model(folder.name, manifest, runtime, _open_and_try(folder, content, runtime, "cuda"))
-        except (DeviceUnavailable, BadModel) as error:
-            if device == "cuda":
-                raise DeviceUnavailable(
-                    f"CUDA cannot be used: {error}. --device cpu runs without it."
-                ) from error
-            why_not_cuda = str(error)
-    return Model(folder.name, manifest, runtime, _open_and_try(folder, content, runtime, "cpu"), why_not_cuda)
+    open_on = partial(_open_and_try, folder, read_checked(folder, manifest, GRAPH_FILES[runtime]), runtime)
+    model = partial(Model, folder.name, manifest, runtime)
+    if device == "cpu":
+        return model(open_on("cpu"))
+    try:
+        gpu = open_on("cuda")
+    except (DeviceUnavailable, BadModel) as error:
+        if device == "cuda":
+            raise DeviceUnavailable(f"CUDA cannot be used: {error}. --device cpu runs without it.") from error
+        return model(open_on("cpu"), str(error))
+    if device == "cuda":
+        return model(gpu)
+    cpu = open_on("cpu")
+    crossover = measure_crossover(cpu, gpu)
+    if not any(crossover):
+        return model(cpu, f"the CPU was quicker for batches of up to {BATCH_SIZES[-1]:,}")
+    return model(gpu, on_cpu=cpu, crossover=crossover)
 
 
 def open_graph(content: bytes, runtime: Runtime, device: Device) -> Graph:
@@ -66,17 +73,15 @@ def open_graph(content: bytes, runtime: Runtime, device: Device) -> Graph:
 
 
 def _open_and_try(folder: Path, content: bytes, runtime: Runtime, device: Device) -> Graph:
-    load = np.arange(2 * WEEK, dtype=np.float32).reshape(2, WEEK) % DAY
     try:
         graph = open_graph(content, runtime, device)
-        answers = [
-            graph(load, np.zeros((2, len(COVARIATES), hours), np.float32), np.zeros(1, np.int64))
-            for hours in (0, WEEK + DAY)
-        ]
+        answers = [graph(*trial_inputs(TRIAL_ROWS, with_covariates)) for with_covariates in (False, True)]
     except WattcastError:
         raise
     except Exception as error:  # the runtimes' errors share no narrower base
         raise BadModel(f"Model folder {folder} does not run on {device}: {error}") from error
-    if not all(answer.shape == (2, MEAN + 1, DAY) and np.isfinite(answer).all() for answer in answers):
+    if not all(
+        answer.shape == (TRIAL_ROWS, MEAN + 1, DAY) and np.isfinite(answer).all() for answer in answers
+    ):
         raise BadModel(f"Model folder {folder} gave no usable answer to a trial request on {device}.")
     return graph

@@ -1,6 +1,6 @@
 """Run a network with ONNX Runtime."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from threading import Lock
 
@@ -9,7 +9,7 @@ import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 from wattcast.errors import DeviceUnavailable
-from wattcast.runtime.graph import Device
+from wattcast.runtime.graph import Call, Device, Inputs
 from wattcast.runtime.tensors import DAY, INPUTS, MAX_HISTORY_HOURS, OUTPUTS, WEEK, Float32s, Integers
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -18,8 +18,6 @@ _OUTPUT_NAMES = list(OUTPUTS)
 _NODE_ADDERS = ["MatMulAddFusion", "TransposeOptimizer"]
 # The hours of load and of covariates in a day-ahead forecast from the shortest or the longest history.
 _USUAL_HOURS = [(hours, covered) for hours in (WEEK, MAX_HISTORY_HOURS) for covered in (0, hours + DAY)]
-
-Call = Callable[[Float32s, Float32s, Integers], Float32s]
 
 
 class OnnxGraph:
@@ -41,25 +39,24 @@ class OnnxGraph:
         )
 
     def __call__(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
-        hours = load.shape[1], covariates.shape[2]
+        inputs, hours = (load, covariates, lead_days), (load.shape[1], covariates.shape[2])
         if len(load) == len(lead_days) == 1 and hours in self._lone:
-            call = self._lone[hours] = self._lone[hours] or self._open_lone(load, covariates, lead_days)
+            call = self._lone[hours] = self._lone[hours] or self._open_lone(inputs)
             return call(load, covariates, lead_days)
-        return _run(self._session, load, covariates, lead_days)
+        return _run(self._session, inputs)
 
-    def _open_lone(self, load: Float32s, covariates: Float32s, lead_days: Integers) -> Call:
+    def _open_lone(self, inputs: Inputs) -> Call:
         """The same graph, told its sizes so that it drops its branches and its arithmetic on shapes."""
-        inputs = load, covariates, lead_days
         sizes = {
             axis: size
-            for axes, array in zip(INPUTS.values(), inputs, strict=True)
-            for axis, size in zip(axes, array.shape, strict=True)
+            for at, axes in enumerate(INPUTS.values())
+            for axis, size in zip(axes, inputs[at].shape, strict=True)
             if isinstance(axis, str)
         }
         session = self._session
         with suppress(Fail):  # shape inference may object to a branch that is not taken
             session = self._open(sizes)
-        return _BoundSession(session, *inputs)
+        return _BoundSession(session, inputs)
 
     def _open(self, sizes: Mapping[str, int]) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
@@ -81,14 +78,14 @@ class OnnxGraph:
 
 
 class _BoundSession:
-    """Calls of one shape, through arrays that are bound once. Passing new ones costs a tenth of such a call."""
+    """Calls of one shape, through arrays that are bound once. New ones would cost a tenth more."""
 
-    def __init__(self, session: onnxruntime.InferenceSession, *inputs: Float32s | Integers) -> None:
+    def __init__(self, session: onnxruntime.InferenceSession, inputs: Inputs) -> None:
         self._session = session
         self._binding = session.io_binding()
         self._lock = Lock()
         self._load, self._covariates, self._lead_days = own = [np.array(each, order="C") for each in inputs]
-        self._forecast = _run(session, *own).copy()
+        self._forecast = _run(session, inputs).copy()
         shared = onnxruntime.OrtValue.ortvalue_from_numpy  # on a CPU, it uses the array's own memory
         for name, array in zip(INPUTS, own, strict=True):
             self._binding.bind_ortvalue_input(name, shared(array))
@@ -101,5 +98,5 @@ class _BoundSession:
             return self._forecast.copy()
 
 
-def _run(session: onnxruntime.InferenceSession, *inputs: Float32s | Integers) -> Float32s:
+def _run(session: onnxruntime.InferenceSession, inputs: Inputs) -> Float32s:
     return session.run(_OUTPUT_NAMES, dict(zip(INPUTS, inputs, strict=True)))[0]
