@@ -39,7 +39,8 @@ def answer_batch(catalog: Catalog, body: bytes) -> Reply:
     except ValueError as error:
         not_json = {"type": "json_invalid", "loc": (), "msg": f"Invalid JSON: {error}"}
         raise Refusal(422, invalid([not_json], BatchRequest)) from None
-    parsed = [job_or_problems(item) for item in items]
+    items.reverse()  # each is let go once it is a job, whose arrays then take over its memory
+    parsed = [job_or_problems(items.pop()) for _ in range(len(items))]
     answers = iter(run_jobs([each for each in parsed if isinstance(each, Job)]))
     results: list[object] = []
     for each in parsed:

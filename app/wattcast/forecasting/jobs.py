@@ -15,6 +15,8 @@ from wattcast.forecasting.window import Anchor
 from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import Float32s, Floats
 
+JOBS_AT_ONCE = 1024  # keeps the arrays small enough for their memory to be used again
+
 
 @dataclass(slots=True)
 class Job:
@@ -47,7 +49,9 @@ def run_jobs(jobs: Sequence[Job]) -> list[Forecast | BadInput]:
         groups[job.model.name, job.hours, job.levels, shape].append(at)
     results: dict[int, Forecast | BadInput] = {}
     for members in groups.values():
-        results.update(zip(members, _run_alike([jobs[at] for at in members]), strict=True))
+        for first in range(0, len(members), JOBS_AT_ONCE):
+            some = members[first : first + JOBS_AT_ONCE]
+            results.update(zip(some, _run_alike([jobs[at] for at in some]), strict=True))
     return [results[at] for at in range(len(jobs))]
 
 
