@@ -23,7 +23,10 @@ COLUMNS = {
     "counter": {"kWh": KWH.cum_sum() + 5000},
     "tariffs": {"T1 kWh": KWH * BY_NIGHT, "T2 kWh": KWH * ~BY_NIGHT},
     "tariffs in turns": {"T1 kWh": pl.when(BY_NIGHT).then(KWH), "T2 kWh": pl.when(~BY_NIGHT).then(KWH)},
-    "tariff counters": {"T1 kWh": (KWH * BY_NIGHT).cum_sum() + 900, "T2 kWh": (KWH * ~BY_NIGHT).cum_sum() + 70},
+    "tariff counters": {
+        "T1 kWh": (KWH * BY_NIGHT).cum_sum() + 900,
+        "T2 kWh": (KWH * ~BY_NIGHT).cum_sum() + 70,
+    },
 }
 
 
@@ -33,10 +36,10 @@ def troubled(rows, random):
     troubles = [
         lambda: rows.filter(chance > 0.3),
         lambda: rows.filter(~ROW.is_between(at, at + 15)),
-        lambda: rows.filter((ROW < at) | (ROW % 2 == 0)),
+        lambda: rows.filter((at > ROW) | (ROW % 2 == 0)),
         lambda: rows.with_columns(pl.when(chance > 0.05).then(value)),
-        lambda: rows.with_columns(pl.when(ROW != at).then(value).otherwise(0)),
-        lambda: rows.with_columns(pl.when(ROW < at).then(value).otherwise((value - value.get(at)).abs())),
+        lambda: rows.with_columns(pl.when(at != ROW).then(value).otherwise(0)),
+        lambda: rows.with_columns(pl.when(at > ROW).then(value).otherwise((value - value.get(at)).abs())),
         lambda: rows.with_columns(value * 0 + 7000),
         lambda: rows.with_columns(pl.col("time") + pl.duration(seconds=(20 * chance).cast(pl.Int64))),
         lambda: rows.with_columns(pl.col("time") + pl.duration(minutes=30)),
@@ -74,7 +77,10 @@ def test_troubled_meters(rows_of, saved, kind, clock):
 
     with open_fleet(find_fleet(inputs), inputs) as opened:
         layout, partitions = opened.layout, list(map(opened.partitions.load, range(len(opened.partitions))))
-    assert sum(read_plain_meters(rows, layout, layout.plain).left.sum() for rows in partitions) <= len(meters) / 10
+    assert (
+        sum(read_plain_meters(rows, layout, layout.plain).left.sum() for rows in partitions)
+        <= len(meters) / 10
+    )
     for rows in partitions:
         (ours, refused), (theirs, also_refused) = (
             sites_and_failures(rows, each) for each in (layout, replace(layout, plain=None))

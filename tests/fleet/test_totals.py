@@ -67,3 +67,16 @@ def test_the_backtest_finds_the_energy_and_the_band_right_as_meters_join(homes, 
     assert abs(gru["mean_bias"]) < 0.05 * homes["kwh"].sum() / 400
     assert 0.65 < gru["coverage_80"] < 0.95
     assert gru["gain"] > 0
+
+
+def test_the_band_allows_for_the_unknown_size_of_unreadable_meters(homes, saved, table_of):
+    def band_and_median(fleet):
+        total, _ = table_of("forecast", saved(fleet), "--total")
+        return (total["q0.9"] - total["q0.1"]).sum() / total["mean"].sum(), total["forecast"]
+
+    mixed = homes.with_columns(pl.col("kwh") * (1 + 9 * (NUMBER % 2)))
+    complete, median = band_and_median(mixed.filter(NUMBER < 10))
+    partial, scaled_median = band_and_median(mixed.with_columns(kwh=pl.when(NUMBER < 10).then("kwh")))
+    assert scaled_median.to_list() == pytest.approx((3 * median).to_list(), rel=1e-3)
+    # Sizes of 1 and 10 leave the total of 30 meters uncertain by 22%, or 2.56 times that over the band.
+    assert (partial**2 - complete**2) ** 0.5 == pytest.approx(2.56 * 0.22, rel=0.15)

@@ -1,7 +1,7 @@
 """What `forecast` and `backtest` do with a fleet."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -17,7 +17,7 @@ from wattcast.fleet.tallies import Survey
 from wattcast.fleet.work import Results
 from wattcast.forecasting.backtest import model_forecaster
 from wattcast.forecasting.history import choose_calendar
-from wattcast.forecasting.outlook import RELATIVE_DAYS, forecast_site
+from wattcast.forecasting.outlook import check_day_or_hours, date_meant, forecast_site
 from wattcast.forecasting.site import Site
 from wattcast.reports.backtest import BacktestReport
 from wattcast.reports.forecast import ForecastReport
@@ -33,10 +33,9 @@ def forecast_each(
     run: FleetRun, model: ModelName, country: str | None, hours: int | None, day: str | None
 ) -> None:
     zone = run.fleet.layout.zone
-    if day is not None and hours is not None:
-        raise BadInput("day", "Got both a day and a number of hours. Give one of them.")
-    if day is not None and day.lower() in RELATIVE_DAYS:  # once, so that midnight cannot split the fleet
-        day = str(datetime.now(zone).date() + timedelta(RELATIVE_DAYS[day.lower()]))
+    check_day_or_hours(day, hours)
+    if day is not None:  # once, so that midnight cannot split the fleet
+        day = str(date_meant(day, datetime.now(zone)))
     _say_calendar(run, country)
     results = run.run(ForecastEach(model, country, zone, hours or DAY, day))
     run.account_for(results, "Forecast")

@@ -13,7 +13,7 @@ from wattcast.errors import BadInput
 from wattcast.fleet.histories import known_or_none
 from wattcast.fleet.layout import Layout
 from wattcast.fleet.tallies import SUMS, Tally
-from wattcast.fleet.totals import estimated_total, measured_share, total_history
+from wattcast.fleet.totals import estimated_total, measured_share, size_error, total_history
 from wattcast.fleet.work import Results, Task
 from wattcast.forecasting.backtest import BASELINES, Backtest, Forecaster, Moments
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR
@@ -67,12 +67,14 @@ class Portfolio:
             if not sums["members"][0]:
                 self.failed_groups[name] = "None of its meters has a reading in the last four weeks."
                 continue
-            load = total_history(sums["load"][0]) * current[name] / sums["members"][0]
+            members = sums["members"][0]
+            load = total_history(sums["load"][0]) * current[name] / members
+            error = size_error(sums["sizes"][0], members, current[name] - members)
             hours = max(len(load) - int(np.isnan(load).argmin()), WEEK)
             start = self._moment(self.end_second - hours * SECONDS_PER_HOUR)
             temperature_c = known_or_none(_mean_temperature(sums)[0, len(load) - hours :])
             sites[name] = Site(
-                load[-hours:], start, self.layout.zone, self.country, temperature_c, self.layout.unit
+                load[-hours:], start, self.layout.zone, self.country, temperature_c, self.layout.unit, error
             )
         return sites
 

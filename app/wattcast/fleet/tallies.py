@@ -8,13 +8,13 @@ import polars as pl
 
 from wattcast.fleet.histories import Histories
 from wattcast.fleet.meters import Meters
-from wattcast.fleet.totals import TERMS, meter_terms
+from wattcast.fleet.totals import TERMS, mean_loads, meter_terms
 from wattcast.fleet.work import Tables
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.runtime.tensors import Floats, Integers
 
 WINDOWS_AT_ONCE = 256
-SUMS = ("members", "load", "temperature")
+SUMS = ("members", "sizes", "load", "temperature")
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Tally:
     def zeros(self, rows: int) -> dict[str, Floats]:
         return {
             "members": np.zeros(rows),
+            "sizes": np.zeros((rows, 2)),  # the members' mean loads, and the squares of those
             "load": np.zeros((rows, TERMS, self.past_hours + self.load_hours_ahead)),
             "temperature": np.zeros((rows, 2, self.past_hours + self.temperature_hours_ahead)),  # sum, count
         }
@@ -72,6 +73,7 @@ class Tally:
         if not len(members):
             return
         terms = {"members": np.ones(len(members)), "load": meter_terms(load[members], self.past_hours)}
+        terms["sizes"] = mean_loads(terms["load"])[:, None] ** [1, 2]
         if histories.temperature_c is not None:
             hours = self.past_hours + self.temperature_hours_ahead
             temperature_c = histories.temperature_c.take(members).window(first_second[members], hours)

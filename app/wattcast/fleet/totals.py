@@ -52,6 +52,24 @@ def _usual(measured: Floats, present: Floats, past_hours: int) -> Floats:
     return usual
 
 
+def mean_loads(terms: Floats) -> Floats:
+    """(meters, terms, hours) -> each meter's mean reading."""
+    return terms[:, MEASURED].sum(axis=1) / terms[:, REPORTERS].sum(axis=1)
+
+
+def size_error(sizes: Floats, members: float, unread: float) -> float:
+    """The standard error of a total that counts `unread` meters as average members, as a share of it.
+
+    `sizes` holds the sum of the members' mean loads, and of their squares.
+    """
+    if unread <= 0 or members < 2 or not sizes[0]:
+        return 0
+    mean = sizes[0] / members
+    variance = max(sizes[1] / members - mean * mean, 0) * members / (members - 1)
+    # Their own scatter, and the error of the members' mean.
+    return float(np.sqrt(variance * (unread + unread * unread / members)) / abs(mean * (members + unread)))
+
+
 def estimated_total(sums: Floats) -> Floats:
     """(..., terms, hours) -> (..., hours). Missing meters use their usual, moved as the others moved."""
     measured, reporters, usual, size, usual_missing, size_missing = np.moveaxis(sums, -2, 0)

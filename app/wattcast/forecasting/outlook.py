@@ -11,7 +11,7 @@ from wattcast.errors import BadInput, quoted
 from wattcast.forecasting.calendar import SECONDS_PER_HOUR
 from wattcast.forecasting.history import make_history
 from wattcast.forecasting.jobs import Forecast, Job, run_job
-from wattcast.forecasting.quantiles import DEFAULT_LEVELS
+from wattcast.forecasting.quantiles import DEFAULT_LEVELS, widened
 from wattcast.forecasting.site import Site
 from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import DAY
@@ -45,12 +45,13 @@ def forecast_site(
     now: datetime | None = None,
 ) -> Outlook:
     """`day` is `today`, `tomorrow` or an ISO date; with neither it nor `hours`, the next 24 hours."""
+    check_day_or_hours(day, hours)
     now = now or datetime.now(UTC)
     notes: list[str] = []
     if day is None:
         wanted, span = None, range(hours or DAY)
         notes += _staleness(site, span.stop, now)
-    elif hours is None:
+    else:
         wanted, span = hours_of_day(site, day, now, model.manifest.horizon_hours)
         if span.start < 0:
             measured = site.load[span.start :]
@@ -58,14 +59,23 @@ def forecast_site(
                 f"The readings reach {len(measured)} h into {wanted} and add up to {np.nansum(measured):.4g} "
                 "there. The forecast and its total are for the rest of that day."
             )
-    else:
-        raise BadInput("day", "Got both a day and a number of hours. Give one of them.")
     history = make_history(
         site.load, span.stop, site.start, site.zone, site.country, site.temperature_through(span.stop)
     )
     answer = run_job(Job(model, history, span.stop, levels))
+    if site.size_error:
+        error = answer.mean * np.float32(site.size_error)
+        answer.quantiles = {
+            level: widened(values, float(level), answer.forecast, error)
+            for level, values in answer.quantiles.items()
+        }
     first = max(span.start, 0)
     return Outlook(site, replace(_from_hour(answer, first), notes=notes + answer.notes), first, wanted)
+
+
+def check_day_or_hours(day: str | None, hours: int | None) -> None:
+    if day is not None and hours is not None:
+        raise BadInput("day", "Got both a day and a number of hours. Give one of them.")
 
 
 def hours_of_day(site: Site, day: str, now: datetime, horizon_hours: int) -> tuple[date, range]:
@@ -75,10 +85,7 @@ def hours_of_day(site: Site, day: str, now: datetime, horizon_hours: int) -> tup
         raise BadInput("day", "These readings have no times, so no day can be found. Ask for hours instead.")
     if site.zone is None:
         raise BadInput("timezone", "A day needs local time, and these readings are in UTC. Give --timezone.")
-    if day.lower() in RELATIVE_DAYS:
-        wanted = now.astimezone(site.zone).date() + timedelta(RELATIVE_DAYS[day.lower()])
-    else:
-        wanted = _iso_date(day)
+    wanted = date_meant(day, now.astimezone(site.zone))
     midnights = (datetime.combine(wanted + timedelta(days), time(), site.zone) for days in (0, 1))
     first, stop = (math.ceil((each.timestamp() - end.timestamp()) / SECONDS_PER_HOUR) for each in midnights)
     if stop <= 0:
@@ -95,7 +102,9 @@ def hours_of_day(site: Site, day: str, now: datetime, horizon_hours: int) -> tup
     return wanted, range(first, stop)
 
 
-def _iso_date(text: str) -> date:
+def date_meant(text: str, local_now: datetime) -> date:
+    if text.lower() in RELATIVE_DAYS:
+        return local_now.date() + timedelta(RELATIVE_DAYS[text.lower()])
     try:
         parsed = date.fromisoformat(text)
         if FIRST_YEAR <= parsed.year <= LAST_YEAR:

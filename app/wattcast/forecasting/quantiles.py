@@ -20,6 +20,13 @@ def quantiles_at(output: Float32s, levels: tuple[float, ...]) -> Float32s:
     return np.minimum(lower + fraction * (upper - lower), upper)  # rounding must not make them cross
 
 
+def widened(quantile: Float32s, level: float, median: Float32s, error: Float32s) -> Float32s:
+    """With an independent, normal error of that standard deviation added."""
+    score = NormalDist().inv_cdf(level)
+    wider = median + np.sign(score) * np.hypot(quantile - median, score * error)
+    return np.where(quantile >= 0, wider.clip(0), wider).astype(np.float32)
+
+
 @lru_cache(maxsize=256)
 def _positions(levels: tuple[float, ...]) -> tuple[Integers, Float32s | None]:
     # Straight lines between normal scores follow a distribution's tails better than between levels.

@@ -21,6 +21,7 @@ class Site:
     country: str | None = None
     temperature_c: Floats | None = None  # from the same first hour; may stop early or run on
     unit: str | None = None
+    size_error: float = 0  # where the load is scaled up from a sample: its standard error, as a share
 
     def time_of(self, hour: int) -> datetime | None:
         """When the hour with this index begins, in local time where that is known."""
