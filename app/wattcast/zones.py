@@ -1,6 +1,6 @@
 """Time zones by name."""
 
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from wattcast.errors import BadInput, quoted
@@ -11,6 +11,7 @@ def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
 
 
+@lru_cache(maxsize=1024)
 def find_zone(name: str) -> ZoneInfo:
     # Only listed names reach ZoneInfo, which would otherwise treat the text as a path.
     known = _zone_names().get(name.strip().lower())

@@ -134,8 +134,13 @@ def check_temperature_count(given: int, count: int, hours: int) -> None:
 def _floats(values: Values) -> Floats:
     if isinstance(values, list):
         with suppress(struct.error):  # raised for None; otherwise this is twice as fast as NumPy
-            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+            return np.frombuffer(_packer(len(values)).pack(*values))
     return np.array(values, np.float64)
+
+
+@lru_cache(maxsize=256)
+def _packer(count: int) -> struct.Struct:
+    return struct.Struct(f"{count}d")
 
 
 def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: list[str]) -> Floats | None:

@@ -13,7 +13,7 @@ Inputs = tuple[Float32s, Float32s, Integers]  # load, covariates, lead_days
 Call = Callable[[Float32s, Float32s, Integers], Float32s]
 
 # On a CPU, larger calls are slower for each row, because their tensors leave the cache.
-HOURS_PER_CALL: dict[Device, int] = {"cpu": 96 * WEEK, "cuda": 16384 * WEEK}
+HOURS_PER_CALL: dict[Device, int] = {"cpu": 128 * WEEK, "cuda": 16384 * WEEK}
 
 
 class Graph(Protocol):

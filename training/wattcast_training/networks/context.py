@@ -77,7 +77,7 @@ class ContextNetwork(nn.Module):
             effect[:, :, :days],
             effect[:, :, ahead].transpose(1, 2),
             torch.exp(-distance.clamp(max=12)),
-            self.to_days(_by_day(torch.cat([summary, squashed], dim=1)[:, :, :days])).unsqueeze(1),
+            self.to_days(torch.cat([*summary.split(1, dim=1), squashed], dim=3)[:, :, :days]),
             self.to_trunk(_by_day(torch.cat([summary[:, :, ahead], coming, latest], dim=1))).unsqueeze(2),
             self.to_head(torch.cat([hidden_ahead, compared], dim=-1)),
         )
@@ -85,10 +85,11 @@ class ContextNetwork(nn.Module):
     def _describe_hours(self, covariates: Tensor, days: int, shape: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Every input of the hourly layers; and among them, the temperature's swing and the days off."""
         by_day = covariates.reshape(covariates.size(0), len(COVARIATES), -1, DAY)
-        temperature_c, hour, weekday, flags = torch.split(by_day, [1, 1, 1, 4], dim=1)
+        temperature_c, hour, weekday, flags, nearby = torch.split(by_day, [1, 1, 1, 3, 1], dim=1)
         temperature_c, known = fill_unknown(temperature_c)
         hour, hour_known = fill_unknown(hour[:, :, days - 1 : days])
-        flags, _ = fill_unknown(flags)
+        nearby, _ = fill_unknown(nearby)
+        flags = (flags > 0).float()  # quicker than `fill_unknown`
 
         # An unknown temperature is that hour's mean, so that it explains nothing.
         warmth = (temperature_c - 14) / 8 * known
@@ -103,7 +104,7 @@ class ContextNetwork(nn.Module):
         clock = torch.sin(hour * (math.pi / 12) + self.phases) * hour_known
         every_day = torch.cat([clock, shape, shape * 0 + 1], dim=1).repeat(1, 1, known.size(2), 1)
         week = (weekday > self.weekday_steps).float()  # an unknown weekday passes no step
-        return torch.cat([felt, swing, flags, known, week, every_day], dim=1), swing, flags[:, :1]
+        return torch.cat([felt, swing, flags, nearby, known, week, every_day], dim=1), swing, flags[:, :1]
 
 
 def _fading_mean(memory_hours: float) -> Tensor:
