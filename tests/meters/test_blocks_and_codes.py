@@ -68,6 +68,22 @@ LAYOUTS = {
     "tables side by side": lines(
         "Time,Export kWh,Time,Import kWh", lambda t, _, v: f"{t + 72 * HOUR:%F %R},0.1,{t:%F %R},{v}"
     ),
+    "tables side by side, under other labels": lines(
+        "Export time,Export kWh,Import time,Import kWh",
+        lambda t, _, v: f"{t + 72 * HOUR:%F %R},0.1,{t:%F %R},{v}",
+    ),
+    "prices at another step beside the readings": lines(
+        "Valid from,Price,Time,kWh",
+        lambda t, _, v: f"{MIDNIGHT + (t - MIDNIGHT) / 2:%F %R},0.31,{t:%F %R},{v}",
+    ),
+    "weather with dates and clocks of its own": lines(
+        "Day,Clock,Temperature,Date,Time,kWh", lambda t, _, v: f"{t - 240 * HOUR:%F,%R},{v + 3},{t:%F,%R},{v}"
+    ),
+    "when each row came in, before the readings": lines(
+        "Time,Cost,Arrived,kWh", lambda t, _, v: f"{t:%F %R},0.3,{t + round(40 * v) * HOUR:%F %R},{v}"
+    ),
+    "the bill's date before the readings": hourly("Time,Cost,Bill,kWh", "{t:%F %R},0.3,2024-02-01,{v}"),
+    "the end after the cost": lines("Start,Cost,End,kWh", lambda t, e, v: f"{t:%F %R},0.3,{e:%F %R},{v}"),
     "gas meter in the same file": hourly(
         "Time,EAN,Type,Usage (kWh)", "{t:%F %R},A1,Electricity,{v}\n{t:%F %R},B2,Gas,{rest}"
     ),

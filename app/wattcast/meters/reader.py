@@ -16,10 +16,10 @@ from wattcast.meters.limits import check_span
 from wattcast.meters.phrases import counted, minute_of
 from wattcast.meters.source import Load, Source
 from wattcast.meters.tables.day_rows import unfold_days
-from wattcast.meters.tables.side_by_side import main_table
 from wattcast.meters.tables.table import Table, stack
 from wattcast.meters.tables.title import title_unit, title_zone
 from wattcast.meters.times.offsets import moment, offsets_of
+from wattcast.meters.times.side_by_side import main_table
 from wattcast.meters.types import HOUR, Floats, MeterFile, MeterHours, ReadOptions
 from wattcast.zones import find_zone
 
@@ -96,7 +96,9 @@ def _tables(
             unpacked += unpack(file)
     for file in unpacked:
         with refusing([file.name]):
-            table = unfold_days(main_table(load_table(file.content, notes), notes), options.stamps)
+            table = unfold_days(
+                main_table(load_table(file.content, notes), options.date_order, notes), options.stamps
+            )
             layout = (
                 *table.cells.columns,
                 table.step,
