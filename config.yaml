@@ -2,7 +2,7 @@
 # context, so the file cannot move into a folder of its own.
 name: wattcast
 slug: wattcast
-version: "0.1.0"
+version: "0.2.0"
 description: Hourly forecasts of your electricity use, for battery planners
 arch: [amd64, aarch64]
 startup: services  # before Home Assistant, which asks for a forecast as it starts

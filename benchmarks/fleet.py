@@ -1,6 +1,7 @@
 """Time `wattcast forecast` on a synthetic fleet, beside the bare model calls for the same meters.
 
-    python benchmarks/fleet.py [--meters 1000000] [--order meter|day|hour] [--format parquet|csv] [--chronos]
+    python benchmarks/fleet.py [--meters 1000000] [--order meter|day|hour] [--format parquet|csv]
+                               [--counters] [--chronos]
 
 `--chronos` needs `pip install chronos-forecasting`, and downloads amazon/chronos-2. Linux only.
 """
@@ -50,34 +51,39 @@ def homes(count: int, seed: int) -> Floats:
     return (random.lognormal(-1.5, 0.6, (count, 1)) * (1 + 3 * evening) * noise).round(3)
 
 
-def block_of_rows(first: int, count: int) -> pl.DataFrame:
+def block_of_rows(first: int, count: int, counters: bool) -> pl.DataFrame:
     """Of a hundred meters, three have missing rows, one repeats rows and two are a day behind."""
     random = np.random.default_rng([first, 1])
     kind = random.random((count, 1))
-    hour = np.arange(WEEK) - DAY * (kind > 0.98)
-    chance = random.random((count, WEEK))
-    chance[:, [0, -1]] = 1
+    kwh = homes(count, first)
+    if counters:  # a week's hours lie between 169 readings
+        kwh = (5000 + np.pad(kwh, ((0, 0), (1, 0))).cumsum(axis=1)).round(3)
+    hour = np.arange(kwh.shape[1]) - DAY * (kind > 0.98)
+    chance = random.random(kwh.shape)
+    chance[:, [0, 1, -2, -1] if counters else [0, -1]] = 1
     copies = 1 - ((kind < 0.03) & (chance < 0.04)) + ((abs(kind - 0.5) < 0.005) & (chance < 0.02))
     ids = pl.Series(np.arange(first, first + count)).cast(pl.String).str.zfill(10)
     rows = pl.DataFrame(
         {
-            "meter_id": ids.gather(np.repeat(np.arange(count), WEEK)),
+            "meter_id": ids.gather(np.repeat(np.arange(count), kwh.shape[1])),
             "time": pl.Series((int(START.timestamp()) + hour.ravel() * 3600) * 10**6).cast(
                 pl.Datetime("us", "UTC")
             ),
-            "kwh": homes(count, first).ravel(),
+            "kwh": kwh.ravel(),
         }
     )
     return rows[np.repeat(np.arange(rows.height), copies.ravel())]
 
 
-def write_fleet(folder: Path, meters: int, order: str, form: str) -> None:
+def write_fleet(folder: Path, meters: int, order: str, form: str, counters: bool) -> None:
     """One file in order of meter, or a file for each day, in order of meter or of hour."""
     blocks = folder.with_name("blocks")
     blocks.mkdir()
     folder.mkdir()
     for first in range(0, meters, BLOCK_METERS):
-        block_of_rows(first, min(BLOCK_METERS, meters - first)).write_parquet(blocks / f"{first:012}.parquet")
+        block_of_rows(first, min(BLOCK_METERS, meters - first), counters).write_parquet(
+            blocks / f"{first:012}.parquet"
+        )
     rows = pl.scan_parquet(blocks)
     files = {"fleet": rows}
     if order != "meter":
@@ -136,13 +142,14 @@ def chronos_seconds_each() -> float:
 @click.option("--order", default="meter", type=click.Choice(["meter", "day", "hour"]))
 @click.option("--format", "form", default="parquet", type=click.Choice(["parquet", "csv"]))
 @click.option("--case", "cases", multiple=True, default=list(CASES), type=click.Choice(list(CASES)))
+@click.option("--counters", is_flag=True, help="Running counters in place of each hour's use.")
 @click.option("--chronos", is_flag=True)
-def main(meters: int, order: str, form: str, cases: tuple[str, ...], chronos: bool) -> None:
+def main(meters: int, order: str, form: str, cases: tuple[str, ...], counters: bool, chronos: bool) -> None:
     with TemporaryDirectory() as temporary:
         fleet, output = Path(temporary) / "fleet", Path(temporary) / f"forecasts.{form}"
         # In a process of its own, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            process.submit(write_fleet, fleet, meters, order, form).result()
+            process.submit(write_fleet, fleet, meters, order, form, counters).result()
         ours = [time_command("forecast", fleet, "--output", output, *CASES[case]) for case in cases]
     bare = [time_model(meters, bool(CASES[case])) for case in cases]
     pairs = list(zip(ours, bare, strict=True))
