@@ -21,6 +21,7 @@ COLUMNS = {
     "energy": {"kWh": KWH},
     "power": {"W": 4000 * KWH},
     "counter": {"kWh": KWH.cum_sum() + 5000},
+    "float32 counter": {"kWh": (KWH.cum_sum() + 5000).cast(pl.Float32)},
     "tariffs": {"T1 kWh": KWH * BY_NIGHT, "T2 kWh": KWH * ~BY_NIGHT},
     "tariffs in turns": {"T1 kWh": pl.when(BY_NIGHT).then(KWH), "T2 kWh": pl.when(~BY_NIGHT).then(KWH)},
     "tariff counters": {

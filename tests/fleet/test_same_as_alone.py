@@ -1,6 +1,7 @@
 """A meter in a fleet gets the forecast that its own file gets."""
 
 from datetime import UTC, datetime
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -142,3 +143,47 @@ def test_a_backtest_scores_each_meter_as_alone(rows_of, saved, table_of):
     expected = alone.filter(pl.col("hour_ahead").is_null()).drop("hour_ahead")
     assert_frame_equal(together.filter(meter="b").drop("meter", "forecasts"), expected)
     assert "Tested 2 of 3 meters" in said and "Meter 'new' failed: Got 50 hourly readings" in said
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("counters", [False, True], ids=["use", "counters"])
+def test_a_few_meters_fill_other_columns(rows_of, same_as_alone, suffix, counters):
+    def rows(meter, *columns):
+        value = pl.col("kwh").cum_sum().round(3) + 900 if counters else pl.col("kwh")
+        return rows_of(meter, 200).select("meter", "time", *(value.alias(name) for name in columns))
+
+    usual = [rows(f"b{number}", "import_t1_kwh") for number in range(9)]
+    others = [rows("b41", "import_t1_kwh", "import_t2_kwh"), rows("b42", "import_kwh")]
+    same_as_alone(pl.concat(usual + others, how="diagonal"), suffix, *ZONE, read_alone=11 * counters)
+
+
+def test_a_meter_that_lacks_a_tariff_can_be_picked_from_a_small_file(rows_of, saved, table_of):
+    counter = pl.col("kwh").cum_sum() + 900
+    single = rows_of("a").select("meter", "time", t1_kwh=counter)
+    double = rows_of("b").select("meter", "time", t1_kwh=counter, t2_kwh=counter)
+    picked, _ = table_of("forecast", saved(pl.concat([single, double], how="diagonal")), "--meter", "a")
+    assert_frame_equal(picked, table_of("forecast", saved(single))[0])
+
+
+def test_standing_counters_have_no_say_in_what_the_fleet_holds(rows_of, saved, table_of):
+    vacant = [rows_of(f"a{number}").with_columns(kwh=1234.5) for number in range(6)]
+    lived_in = [rows_of(meter).with_columns(pl.col("kwh").cum_sum() + 900) for meter in "bc"]
+    forecasts, _ = table_of("forecast", saved(pl.concat(vacant + lived_in)))
+    assert np.allclose(forecasts.filter(pl.col("meter") < "b")["mean"], 0, atol=1e-3)
+
+
+def test_a_named_counter_that_stands_still_uses_nothing(rows_of, saved, table_of):
+    alone = rows_of("a").select("time", register_kwh=1234.5)
+    assert np.allclose(table_of("forecast", saved(alone))[0]["mean"], 0, atol=1e-3)
+
+
+def test_uuids_odd_columns_and_empty_files(rows_of, saved, table_of, tmp_path):
+    ids = [UUID(int=2**127 + number) for number in range(3)]
+    fleet = pl.concat(rows_of(str(each)) for each in ids)
+    odd = fleet.with_columns(
+        meter=pl.Series([each.bytes for each in ids for _ in range(400)]),
+        signature=pl.lit(b"\xff\x00"),
+        delay=pl.duration(minutes=5),
+    )
+    saved(odd, "in/1.parquet").with_name("2.parquet").touch()
+    assert_frame_equal(table_of("forecast", tmp_path / "in")[0], table_of("forecast", saved(fleet))[0])

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ SUFFIXES = (".parquet", ".pq", ".csv", ".tsv")
 SEPARATORS = ",;\t|"
 LONGEST_HEADER = 65_536  # bytes
 BATCH_ROWS = 250_000
+UUID_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,12 @@ class FleetFile:
             table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
         else:  # as text, so that ids keep their zeros and the meter reader decides what is a number
             table = pl.scan_csv(self.path, separator=self.separator, infer_schema=False, glob=False)
-        table = table.rename(dict(zip(table.collect_schema(), self.columns, strict=True)))
+        schema = table.collect_schema()
+        table = table.rename(dict(zip(schema, self.columns, strict=True)))
+        kinds = dict(zip(self.columns, schema.values(), strict=True))
+        table = table.with_columns(
+            _as_text(table, name, kind) for name, kind in kinds.items() if kind in (pl.Binary, pl.Duration)
+        )
         return table.with_columns(pl.lit(value).alias(key) for key, value in self.folder_keys.items())
 
 
@@ -116,18 +122,34 @@ class FleetFiles:
 
 
 def list_files(path: Path) -> list[Path]:
-    """A folder's tables at any depth, by name, less what is hidden or a writer's own, such as `_SUCCESS`."""
+    """A folder's tables at any depth, by name, less the empty, the hidden and a writer's `_SUCCESS`."""
     if not path.is_dir():
         return [path]
     found = sorted(
         each
         for each in path.rglob("*")
-        if each.suffix.lower() in SUFFIXES and each.is_file()
+        if each.suffix.lower() in SUFFIXES and each.is_file() and each.stat().st_size
         if not any(part.startswith((".", "_")) for part in each.relative_to(path).parts)
     )
     if not found:
-        raise BadInput("file", f"The folder {path} holds no file that ends in {', '.join(SUFFIXES)}.")
+        raise BadInput(
+            "file", f"The folder {path} holds no file with content that ends in {', '.join(SUFFIXES)}."
+        )
     return found
+
+
+def _as_text(table: pl.LazyFrame, name: str, kind: pl.DataType) -> pl.Expr:
+    """Bytes are a UUID, or text from an older writer. Any others, and durations, are no reading."""
+    column, nothing = pl.col(name), pl.lit(None, pl.String).alias(name)
+    if kind != pl.Binary:
+        return nothing
+    first = table.select(column).head(1000).collect().to_series().drop_nulls()
+    with suppress(pl.exceptions.ComputeError):
+        first.cast(pl.String)
+        return column.cast(pl.String)
+    if (first.bin.size() != UUID_BYTES).any():
+        return nothing
+    return column.bin.encode("hex").str.replace(r"(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
 
 
 @contextmanager

@@ -30,7 +30,6 @@ def read_in_turn(
         times, columns = readings.times[rows], {key: each[rows] for key, each in readings.columns.items()}
         meaning = usual if layout.zone else replace(usual, phase=phase_without_zone(times))
         parts = [Series(times, columns[key] * kilo, columns.get(LENGTH)) for key in plain.load_columns]
-        parts = [part for part in parts if not np.isnan(part.values).all()] or parts  # unused tariffs
         try:
             with refusing():
                 energy = hourly_energy(parts, meaning, [])

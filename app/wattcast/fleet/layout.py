@@ -36,6 +36,8 @@ class Layout:
     zone: tzinfo | None = None
     unit: str | None = None
     counter: bool = False
+    # Where several columns could hold the load: whether the sampled meters fill each.
+    filled: dict[str, bool] = field(default_factory=dict)
     weather: Hours | None = None  # one temperature file for all meters
     plain: Plain | None = None  # None where each meter needs the reader's own care
     meter_by_meter: bool = True  # most meters are read one at a time, from arrays or from their rows

@@ -1,6 +1,8 @@
 """A partition's rows -> its meters' hours, and the reason for each meter that has none."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
@@ -9,15 +11,19 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.fleet.careful import read_carefully
+from wattcast.fleet.filled_columns import filled_columns
 from wattcast.fleet.histories import Histories, Stretches
 from wattcast.fleet.layout import Layout
 from wattcast.fleet.plain_meters import read_plain_meters
 from wattcast.fleet.rows import Rows
+from wattcast.fleet.understanding import understand
 from wattcast.meters import MeterHours
 from wattcast.meters.tables.table import tidy
 from wattcast.meters.types import SECOND, Ints
 
 NO_GROUP = "(none)"
+MOST_TRIED = 24
+UNITS_DIFFER = "Only some of the fleet's meters name their unit. Give --unit."
 
 
 @dataclass(eq=False)
@@ -40,27 +46,55 @@ class Meters:
 
 def read_meters(rows: Rows, layout: Layout) -> Meters:
     rows = rows.by_meter()
-    plain = read_plain_meters(rows, layout, layout.plain)
-    meters = Meters(rows.ids, _groups(rows, layout), plain.histories, plain.reasons, plain.read_in_turn)
-
-    by_zone: dict[tzinfo | None, dict[int, MeterHours]] = defaultdict(dict)
-    for at in np.flatnonzero(plain.left).tolist():
-        meters.read_alone += 1
-        try:
-            hours = read_carefully(rows.meter(at), layout)
-            if hours.unit != layout.unit:
-                raise BadInput("unit", "Only some of the fleet's meters name their unit. Give --unit.")
-            by_zone[hours.zone][at] = hours
-        except BadInput as error:
-            meters.reasons[at] = str(error)
-    meters.histories += [_histories(zone, found) for zone, found in by_zone.items()]
-
+    meters = Meters(rows.ids, _groups(rows, layout))
+    for places, alike, own_layout in _by_filled_columns(rows, layout):
+        if own_layout.unit == layout.unit:
+            _read_alike(meters, places, alike, own_layout)
+        else:
+            meters.fail(places, UNITS_DIFFER)
     if (weather := layout.weather) is not None:
         shared = Stretches.of([weather.values], [weather.first // SECOND])
         meters.histories = [
             replace(each, temperature_c=shared.take(np.zeros_like(each.meters))) for each in meters.histories
         ]
     return meters
+
+
+def _by_filled_columns(rows: Rows, layout: Layout) -> Iterator[tuple[Ints, Rows, Layout]]:
+    """Meters that fill other columns than the sampled ones did are understood afresh."""
+    filled = (
+        filled_columns(rows, list(layout.filled)) if layout.filled else np.zeros((len(rows.ids), 0), bool)
+    )
+    usual = (filled == list(layout.filled.values())).all(axis=1) | ~filled.any(axis=1)
+    if usual.any():
+        places = np.flatnonzero(usual)
+        yield places, rows if usual.all() else rows.take(places), layout
+    for pattern in np.unique(filled[~usual], axis=0) if not usual.all() else ():
+        places = np.flatnonzero((filled == pattern).all(axis=1))
+        alike, own = (
+            rows.take(places),
+            replace(layout, options=replace(layout.options, column=None), plain=None),
+        )
+        with suppress(BadInput):  # each meter then fails for its own reason
+            own = understand(map(alike.meter, range(min(len(places), MOST_TRIED))), own, None)[0]
+        yield places, alike, own
+
+
+def _read_alike(meters: Meters, places: Ints, rows: Rows, layout: Layout) -> None:
+    plain = read_plain_meters(rows, layout, layout.plain)
+    meters.histories += [replace(each, meters=places[each.meters]) for each in plain.histories]
+    meters.reasons |= {int(places[at]): reason for at, reason in plain.reasons.items()}
+    meters.read_alone += plain.read_in_turn + int(plain.left.sum())
+    by_zone: dict[tzinfo | None, dict[int, MeterHours]] = defaultdict(dict)
+    for at, place in zip(np.flatnonzero(plain.left).tolist(), places[plain.left].tolist(), strict=True):
+        try:
+            hours = read_carefully(rows.meter(at), layout)
+            if hours.unit != layout.unit:
+                raise BadInput("unit", UNITS_DIFFER)
+            by_zone[hours.zone][place] = hours
+        except BadInput as error:
+            meters.reasons[place] = str(error)
+    meters.histories += [_histories(zone, found) for zone, found in by_zone.items()]
 
 
 def _histories(zone: tzinfo | None, found: dict[int, MeterHours]) -> Histories:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.fleet.cells import plain_numbers, plain_temperatures, rows_with_telling_labels
@@ -54,7 +55,10 @@ def _readings(rows: Rows, layout: Layout, plain: Plain) -> tuple[Readings, Flags
     stamps = place_rows(rows, layout, plain)
     columns, odd = {}, [stamps.odd, rows_with_telling_labels(rows.cells, plain)]
     for name in plain.load_columns:
-        columns[name], unread = plain_numbers(rows.cells[name], plain.marks[name])
+        cells = rows.cells[name]
+        if layout.counter and cells.dtype == pl.Float32:  # its differences need the decimals that were meant
+            cells = cells.cast(pl.String).cast(pl.Float64)
+        columns[name], unread = plain_numbers(cells, plain.marks[name])
         odd.append(unread)
     if warmth := plain.temperature_column:
         columns[TEMPERATURE], unread = plain_temperatures(rows.cells[warmth], plain.marks[warmth])

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from wattcast.meters.hourly.counters import ENOUGH_MOVES
+from wattcast.meters.hourly.counters import ENOUGH_MOVES, LOWEST_STANDING
 from wattcast.meters.hourly.intervals import SETTLED_AFTER
 from wattcast.meters.types import HOUR, MINUTE, Flags, Floats, Ints
+from wattcast.meters.words import says
 
 NO_GAP = np.iinfo(np.int64).max  # after a meter's last reading
 TIME_BITS = 44  # three centuries of milliseconds
@@ -97,7 +98,7 @@ class Readings:
             odd |= self.tally(np.flatnonzero((lengths != step_of_row) & ~np.isnan(lengths))) > 0
         return odd
 
-    def like_counters(self, column: str) -> Flags:
+    def like_counters(self, column: str, kilo: float) -> Flags:
         """With a wide margin, meters whose values the reader might take for a running counter."""
         load = self.columns[column]
         known = (load > 0) | (load < 0)  # a counter's gaps and dropouts to zero are no moves
@@ -116,7 +117,8 @@ class Readings:
 
         (rises, falls), (gains, losses) = moves(1), moves(8)
         high = load.take(ends - counts, mode="clip") if len(load) else 0
-        hardly_moves = (rises + falls < 2 * ENOUGH_MOVES) & (rises > 0) & (high >= 100)
+        hardly_moves = (rises + falls < 2 * ENOUGH_MOVES) & ((rises > 0) | says(column, "counter"))
+        hardly_moves &= high * kilo >= LOWEST_STANDING
         return (rises > 2.9 * falls) | (gains > 9 * losses) | hardly_moves
 
     def _take(self, rows: Ints | Flags) -> "Readings":

@@ -69,6 +69,10 @@ class Rows:
         """The meter that each of these rows belongs to."""
         return np.searchsorted(self.starts, rows, side="right") - 1
 
+    def take(self, meters: Ints) -> "Rows":
+        runs = _consecutive(self._first_runs[meters], self._meters["len"].to_numpy().astype(np.int64)[meters])
+        return Rows(self.runs[runs], self.cells[_consecutive(self.starts[meters], self.counts[meters])])
+
     def meter(self, at: int) -> "Rows":
         first, stop = np.append(self._first_runs, self.runs.height)[at : at + 2].tolist()
         return Rows(self.runs[first:stop], self.cells.slice(int(self.starts[at]), int(self.counts[at])))

@@ -20,7 +20,6 @@ def fleet_sites(
     # Here, since every command on one meter imports this package.
     from wattcast.fleet.fleet import open_fleet, read_one, spread
     from wattcast.fleet.meters import read_meters
-    from wattcast.fleet.rows import Rows
 
     if source.options.meter is not None:
         return {source.options.meter: site_of(read_one(files, source), country)}
@@ -34,7 +33,7 @@ def fleet_sites(
             if not len(places):
                 continue
             rows = fleet.partitions.load(partition).by_meter()
-            meters = read_meters(Rows.joined([rows.meter(at) for at in places]), fleet.layout)
+            meters = read_meters(rows.take(places), fleet.layout)
             for histories in meters.histories:
                 for at, place in enumerate(histories.meters.tolist()):
                     sites[meters.ids[place]] = histories.site(at, country, fleet.layout.unit)

@@ -73,7 +73,7 @@ def _number_distinct(cells: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
     return numbered.drop("\0place"), joined["\0place"].to_numpy().astype(np.int64)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4)
 def _sampled_timeline(layout: Layout, plain: Plain) -> Timeline:
     return _timeline(plain.stamps, layout)
 

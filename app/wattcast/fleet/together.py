@@ -23,7 +23,7 @@ def read_together(readings: Readings, left_out: Flags, layout: Layout, plain: Pl
         odd[readings.owners(np.flatnonzero(np.isnan(other) != np.isnan(first)))] = True
     if layout.options.values is None and not (plain.unit and plain.unit.is_power):
         for name in plain.load_columns:
-            odd |= readings.like_counters(name)
+            odd |= readings.like_counters(name, plain.unit.kilo if plain.unit else 1)
     return None if odd.all() else _into_hours(readings.without(odd), layout, plain)
 
 

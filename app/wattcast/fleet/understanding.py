@@ -10,6 +10,7 @@ import polars as pl
 
 from wattcast.errors import BadInput, quoted
 from wattcast.fleet.careful import as_file, read_carefully
+from wattcast.fleet.filled_columns import filled_columns, possible_loads
 from wattcast.fleet.layout import Layout, Plain
 from wattcast.fleet.plain_meters import PlainMeters, read_plain_meters
 from wattcast.fleet.rows import Rows
@@ -38,7 +39,14 @@ def understand(
     understood, options = hours.understood, layout.options
     if understood.stamps in ("start", "end"):
         options = replace(options, stamps=understood.stamps)
-    if all(name in rows.cells.columns for name in understood.column.split(" + ")):
+    chosen = understood.column.split(" + ")
+    if set(chosen) <= set(rows.cells.columns):
+        others = (*layout.time_columns, layout.group_column)
+        names = possible_loads([name for name in rows.cells.columns if name not in others], chosen)
+        if options.column is None and len(names) > 1:
+            layout = replace(
+                layout, filled=dict(zip(names, filled_columns(rows, names)[0].tolist(), strict=True))
+            )
         options = replace(options, column=understood.column)
     layout = replace(layout, options=options, zone=hours.zone, unit=hours.unit, counter=understood.counter)
     if temperature is not None:
@@ -56,20 +64,23 @@ def understand(
 def _read_samples(
     candidates: Iterable[Rows], layout: Layout, temperature: MeterFile | None
 ) -> tuple[list[Sample], Layout]:
-    samples, errors = [], []
+    samples: list[Sample] = []
+    flat: list[Sample] = []  # these cannot tell a steady load from a counter that stands still
+    errors = []
     for rows in candidates:
         if not layout.time_columns and (source := _source(rows, layout)) and source.timeline:
             names = tuple(name for name in rows.cells.columns if name in source.timeline.columns)
             layout = replace(layout, time_columns=names)
         try:
-            samples.append((rows, read_carefully(rows, layout, temperature)))
+            hours = read_carefully(rows, layout, temperature)
+            (samples if np.nanmax(hours.load) > np.nanmin(hours.load) else flat).append((rows, hours))
         except BadInput as error:
             errors.append(BadInput(error.field, f"Meter {quoted(rows.ids[0])}: {error}", error.choices))
         if len(samples) == SAMPLES:
             break
-    if not samples:
+    if not samples and not flat:
         raise errors[0]
-    return samples, layout
+    return samples or flat[:SAMPLES], layout
 
 
 def _verdict(hours: MeterHours) -> object:

@@ -7,6 +7,7 @@ from wattcast.meters.readings.series import Series
 from wattcast.meters.types import HOUR, MINUTE, Flags, Floats, Ints
 
 ENOUGH_MOVES = 24  # load does not rise this often in a row
+LOWEST_STANDING = 100  # a value that hardly moves is taken for a counter only from here
 LONGEST_GLITCH = 3  # readings; the counter is drawn straight across so many
 IMPOSSIBLE_HOURS = 200  # one step that holds this many busy hours of energy is a fault
 
@@ -18,10 +19,10 @@ def is_counter(values: Floats, named_so: bool) -> bool | None:
     moves = np.diff(levels)
     rises = moves[moves > 0]
     if not len(rises):
-        return False
+        return bool(named_so and len(levels) == 1 and levels[0] >= LOWEST_STANDING)  # as in a vacant home
     rising = len(rises) / len(moves)
     if len(moves) < ENOUGH_MOVES:
-        far_above_its_moves = levels[0] >= max(200 * np.median(rises), 100)
+        far_above_its_moves = levels[0] >= max(200 * np.median(rises), LOWEST_STANDING)
         if (far_above_its_moves and rising >= 0.5) or (named_so and rising == 1):
             return True
         return None if rising == 1 and len(moves) > 3 and levels[0] >= 20 * np.median(rises) else False

@@ -43,6 +43,7 @@ class Energy:
 
 
 def hourly_energy(parts: list[Series], meaning: Meaning, notes: list[str]) -> Energy:
+    parts = [part for part in parts if not np.isnan(part.values).all()] or parts  # a tariff that it lacks
     counter = _are_counters(parts, meaning)
     if meaning.is_log and (counter or meaning.unit is None or meaning.unit.is_power):
         return _from_logs(parts, counter, meaning, notes)
