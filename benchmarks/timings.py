@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 from harness import BIN, Server, meter_csv, request_body, serving
 
@@ -27,6 +28,13 @@ FILES = {
     "ten years of quarter hours": (3650, 15),
     "ten years of minutes": (3650, 1),
 }
+REQUESTS = {
+    "168 readings": (False, 24),
+    "every input": (True, 24),
+    "168 readings, a week ahead": (False, 168),
+    "every input, a week ahead": (True, 168),
+}
+ROUNDS = 9
 
 
 def row(*cells: object) -> None:
@@ -70,6 +78,27 @@ def command(*words: object, cwd: Path) -> tuple[str, str]:
     return timed(run), f"{max(peaks) / 1e6:,.0f} MB"
 
 
+def time_requests(server: Server) -> None:
+    """Medians of rounds that take the kinds in turn, so that a slow spell of the machine hits all alike."""
+    requests = [
+        [("/forecast", request_body(seed, full, hours)) for seed in range(300)]
+        for full, hours in REQUESTS.values()
+    ]
+    rates = np.array(  # (rounds, clients, kinds)
+        [
+            [[server.load(each, clients, 1)[1] for each in requests] for clients in (1, 64)]
+            for _ in range(ROUNDS)
+        ]
+    )
+    heading("`POST /forecast`, requests a second", "1 client", "64 clients")
+    for name, by_clients in zip(REQUESTS, np.median(rates, axis=0).T, strict=True):
+        row(name, *(f"{rate:,.0f}" for rate in by_clients))
+    row(
+        "every input ÷ 168 readings",
+        *(f"{it:.2f}" for it in np.median(rates[..., 1] / rates[..., 0], axis=0)),
+    )
+
+
 def time_service(server: Server, files: dict[str, bytes]) -> None:
     before = sum(server.process.cpu_times()[:2])
     time.sleep(5)
@@ -78,15 +107,7 @@ def time_service(server: Server, files: dict[str, bytes]) -> None:
     row("Memory when idle", f"{server.megabytes:.0f} MB")
     row("CPU when idle", f"{(sum(server.process.cpu_times()[:2]) - before) / 5:.1%} of a core")
 
-    heading("`POST /forecast`, requests a second", "1 client", "64 clients")
-    for name, full, hours in (
-        ("168 readings", False, 24),
-        ("every input", True, 24),
-        ("168 readings, a week ahead", False, 168),
-        ("every input, a week ahead", True, 168),
-    ):
-        requests = [("/forecast", request_body(seed, full, hours)) for seed in range(300)]
-        row(name, *(f"{server.load(requests, clients, 3)[1]:,.0f}" for clients in (1, 64)))
+    time_requests(server)
 
     def post(path: str, content: bytes, **query: str) -> None:
         server.client.post(path, content=content, params=query).raise_for_status()
