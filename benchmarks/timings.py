@@ -48,9 +48,9 @@ def heading(*cells: str) -> None:
 
 
 def timed(call: Callable[[], object]) -> str:
-    """The median of the runs that fit in two seconds."""
+    """The median of the runs that fit in two seconds, or of three if they fit in twenty."""
     runs: list[float] = []
-    while sum(runs) < 2 and len(runs) < 200:
+    while sum(runs) < (20 if len(runs) < 3 else 2) and len(runs) < 200:
         began = time.perf_counter()
         call()
         runs.append(time.perf_counter() - began)

@@ -66,7 +66,7 @@ def _in_place(fleet: FleetFiles, folder: Path) -> pl.DataFrame | None:
 
 def _are_together(runs: pl.DataFrame) -> bool:
     ids = Rows(runs, pl.DataFrame()).ids
-    return ids.n_unique() == len(ids) and "" not in ids
+    return (ids.is_sorted() or ids.n_unique() == len(ids)) and "" not in ids
 
 
 def _through_disk(fleet: FleetFiles, folder: Path, advance: Advance) -> pl.DataFrame:

@@ -26,7 +26,7 @@ from wattcast.reports.forecast import time_column
 from wattcast.runtime.tensors import MAX_HISTORY_HOURS, WEEK, Integers
 
 VALUES = ("forecast", "mean", "baseline", *(f"q{level}" for level in DEFAULT_LEVELS))
-METERS_AT_ONCE = 1024
+METERS_AT_ONCE = 2560
 
 Columns = list[NDArray[Any]]  # each hour's meter, by its place; its start in seconds; then `VALUES`
 

@@ -62,7 +62,7 @@ class Readings:
         return replace(self._take(kept), counts=self.counts - self.tally(rows).astype(np.int64))
 
     def in_order(self) -> "Readings":
-        if self.steps.min() >= 0:
+        if self.gaps.min() >= 0:
             return self
         owners = np.repeat(np.arange(len(self.counts), dtype=np.uint64) << TIME_BITS, self.counts)
         keys = owners | (self.times - self.times.min()).astype(np.uint64)
@@ -70,9 +70,9 @@ class Readings:
 
     def once_each(self) -> tuple["Readings", Flags]:
         """Without repeated rows, and the meters whose repeats disagree."""
-        if self.steps.min() > 0:
-            return self, np.zeros(len(self.counts), bool)
         repeated = np.flatnonzero(self.gaps == 0)
+        if not len(repeated):
+            return self, np.zeros(len(self.counts), bool)
         rows = np.union1d(repeated, repeated + 1)
         firsts = np.flatnonzero(np.r_[True, self.gaps[rows[:-1]] != 0])
         clashes = np.zeros(len(firsts), bool)
@@ -86,7 +86,8 @@ class Readings:
         """Meters that do not keep one step, on the clock's grid, with few rows missing."""
         steps = self.steps
         odd = (steps < MINUTE) | (HOUR % steps != 0) | ((self.times[self.starts] - phase) % steps != 0)
-        step_of_row = np.repeat(steps, self.counts)
+        alike = (steps == steps[0]).all()
+        step_of_row = np.broadcast_to(steps[0], self.gaps.shape) if alike else np.repeat(steps, self.counts)
         rows = np.flatnonzero(self.gaps != step_of_row)
         rows = rows[self.gaps[rows] != NO_GAP]
         gaps = self.gaps[rows]
