@@ -14,6 +14,7 @@ Call = Callable[[Float32s, Float32s, Integers], Float32s]
 
 # On a CPU, larger calls are slower for each row, because their tensors leave the cache.
 HOURS_PER_CALL: dict[Device, int] = {"cpu": 128 * WEEK, "cuda": 16384 * WEEK}
+FEWEST_ROWS = 64  # for smaller calls, the nodes' fixed cost outweighs that
 
 
 class Graph(Protocol):
@@ -25,9 +26,9 @@ class Graph(Protocol):
 
 
 def run_in_parts(graph: Graph, load: Float32s, covariates: Float32s, lead_days: Integers) -> Float32s:
-    calls = -(-load.size // HOURS_PER_CALL[graph.device])
-    if calls == 1:
+    if len(load) <= FEWEST_ROWS:
         return graph(load, covariates, lead_days)
+    calls = -(-len(load) // max(HOURS_PER_CALL[graph.device] // load.shape[1], FEWEST_ROWS))
     step = -(-len(load) // calls)
     parts = [slice(begin, begin + step) for begin in range(0, len(load), step)]
     return np.concatenate([graph(load[part], covariates[part], lead_days) for part in parts])
