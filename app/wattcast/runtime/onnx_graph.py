@@ -54,7 +54,7 @@ class OnnxGraph:
             if isinstance(axis, str)
         }
         session = self._session
-        with suppress(Fail):  # shape inference may object to a branch that is not taken
+        with suppress(Fail):  # on branches that are not taken, in older exports or with some runtime versions
             session = self._open(sizes)
         return _BoundSession(session, inputs)
 
@@ -62,7 +62,7 @@ class OnnxGraph:
         options = onnxruntime.SessionOptions()
         # No thread pool: it would spin when idle, and size itself by the host rather than the container.
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # its errors are raised as well, and some are expected
         options.enable_mem_reuse = not sizes  # for one history, the bookkeeping costs more than the memory
         for axis, size in sizes.items():
             options.add_free_dimension_override_by_name(axis, size)
