@@ -35,6 +35,7 @@ CASES = {"no calendar": [], "calendar": ["--timezone", ZONE, "--country", COUNTR
 BLOCK_METERS = 20_000
 CALL_METERS = 1024
 CHRONOS_METERS = 64
+ROUNDS = 3
 
 
 class Cost(NamedTuple):
@@ -150,9 +151,20 @@ def main(meters: int, order: str, form: str, cases: tuple[str, ...], counters: b
         # In a process of its own, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             process.submit(write_fleet, fleet, meters, order, form, counters).result()
-        ours = [time_command("forecast", fleet, "--output", output, *CASES[case]) for case in cases]
-    bare = [time_model(meters, bool(CASES[case])) for case in cases]
-    pairs = list(zip(ours, bare, strict=True))
+
+        def one_round(case: str) -> tuple[Cost, Cost]:
+            output.unlink(missing_ok=True)
+            command = time_command("forecast", fleet, "--output", output, *CASES[case])
+            return command, time_model(meters, bool(CASES[case]))
+
+        # The round with the middle ratio, since a shared machine's speed drifts.
+        pairs = [
+            sorted(map(one_round, [case] * ROUNDS), key=lambda it: it[0].wall_seconds / it[1].wall_seconds)[
+                ROUNDS // 2
+            ]
+            for case in cases
+        ]
+    ours, bare = zip(*pairs, strict=True)
     lines = {
         "": cases,
         "wall time, s": [f"{cost.wall_seconds:.1f}" for cost in ours],
