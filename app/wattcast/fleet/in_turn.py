@@ -21,7 +21,7 @@ def read_in_turn(
     readings: Readings, chosen: Ints, layout: Layout, plain: Plain, reasons: dict[int, str]
 ) -> Histories:
     """A meter that is refused goes into `reasons` instead."""
-    name, kilo = " + ".join(plain.load_columns), plain.unit.kilo if plain.unit else 1
+    name = " + ".join(plain.load_columns)
     edge: Edge = "end" if plain.stamped_at_end else "start"
     usual = Meaning(name, plain.unit, edge, layout.options.values, False, False, plain.phase)
     meters, loads, temperatures = [], [], []
@@ -29,7 +29,7 @@ def read_in_turn(
         rows = slice(readings.starts[at], readings.starts[at] + readings.counts[at])
         times, columns = readings.times[rows], {key: each[rows] for key, each in readings.columns.items()}
         meaning = usual if layout.zone else replace(usual, phase=phase_without_zone(times))
-        parts = [Series(times, columns[key] * kilo, columns.get(LENGTH)) for key in plain.load_columns]
+        parts = [Series(times, columns[key] * plain.kilo, columns.get(LENGTH)) for key in plain.load_columns]
         try:
             with refusing():
                 energy = hourly_energy(parts, meaning, [])

@@ -25,6 +25,10 @@ class Plain:
     stamped_at_end: bool
     phase: int  # milliseconds past UTC's hours at which the site's begin
 
+    @property
+    def kilo(self) -> float:
+        return self.unit.kilo if self.unit else 1
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:

@@ -62,19 +62,18 @@ def read_meters(rows: Rows, layout: Layout) -> Meters:
 
 def _by_filled_columns(rows: Rows, layout: Layout) -> Iterator[tuple[Ints, Rows, Layout]]:
     """Meters that fill other columns than the sampled ones did are understood afresh."""
-    filled = (
-        filled_columns(rows, list(layout.filled)) if layout.filled else np.zeros((len(rows.ids), 0), bool)
-    )
+    if not layout.filled:
+        yield np.arange(len(rows.ids)), rows, layout
+        return
+    filled = filled_columns(rows, list(layout.filled))
     usual = (filled == list(layout.filled.values())).all(axis=1) | ~filled.any(axis=1)
     if usual.any():
         places = np.flatnonzero(usual)
         yield places, rows if usual.all() else rows.take(places), layout
-    for pattern in np.unique(filled[~usual], axis=0) if not usual.all() else ():
+    for pattern in np.unique(filled[~usual], axis=0):
         places = np.flatnonzero((filled == pattern).all(axis=1))
-        alike, own = (
-            rows.take(places),
-            replace(layout, options=replace(layout.options, column=None), plain=None),
-        )
+        alike = rows.take(places)
+        own = replace(layout, options=replace(layout.options, column=None), plain=None)
         with suppress(BadInput):  # each meter then fails for its own reason
             own = understand(map(alike.meter, range(min(len(places), MOST_TRIED))), own, None)[0]
         yield places, alike, own

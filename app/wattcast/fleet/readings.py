@@ -21,9 +21,8 @@ class Readings:
     meters: Ints
     counts: Ints  # of each meter's rows, which lie together
     times: Ints
-    columns: dict[
-        str, Floats
-    ]  # the load's by their names; `TEMPERATURE` and `LENGTH` where the file has them
+    # The load's by their names; `TEMPERATURE` and `LENGTH` where the file has them.
+    columns: dict[str, Floats]
 
     @cached_property
     def starts(self) -> Ints:
@@ -104,7 +103,7 @@ class Readings:
         load = self.columns[column]
         known = (load > 0) | (load < 0)  # a counter's gaps and dropouts to zero are no moves
         counts = self.counts - self.tally(np.flatnonzero(~known)).astype(np.int64)
-        load, ends = load[known], counts.cumsum()
+        load, ends = load if known.all() else load[known], counts.cumsum()
         narrowest = np.min_scalar_type(counts.max())  # which adds up the fastest
 
         def moves(lag: int) -> tuple[Ints, Ints]:

@@ -23,7 +23,7 @@ def read_together(readings: Readings, left_out: Flags, layout: Layout, plain: Pl
         odd[readings.owners(np.flatnonzero(np.isnan(other) != np.isnan(first)))] = True
     if layout.options.values is None and not (plain.unit and plain.unit.is_power):
         for name in plain.load_columns:
-            odd |= readings.like_counters(name, plain.unit.kilo if plain.unit else 1)
+            odd |= readings.like_counters(name, plain.kilo)
     return None if odd.all() else _into_hours(readings.without(odd), layout, plain)
 
 
@@ -40,8 +40,8 @@ def _into_hours(readings: Readings, layout: Layout, plain: Plain) -> Histories:
     load = _hourly_sums(slot, load, readings.steps, length)
     if plain.unit and plain.unit.is_power:
         load *= np.repeat(readings.steps / HOUR, length)
-    if plain.unit and plain.unit.kilo != 1:
-        load *= plain.unit.kilo
+    if plain.kilo != 1:
+        load *= plain.kilo
     loads = Stretches(load, at, length, first_second).trimmed()
     if TEMPERATURE not in readings.columns:
         return Histories(readings.meters, layout.zone, loads, None)

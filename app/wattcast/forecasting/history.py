@@ -165,11 +165,9 @@ def _temperatures(values: Values, count: int, skipped: int, hours: int, notes: l
         notes.append("No temperature is known for these hours, so none is used.")
         return None
     unknown = np.isnan(temperature_c[-hours:])
-    if not np.count_nonzero(unknown):
-        return temperature_c
     if unknown[:DAY].all():
         notes.append("The temperature is unknown for the coming hours, so only a classic model would use it.")
-    else:
+    elif unknown.any():
         notes.append(
             f"The temperature is unknown for {unknown.sum()} of the {hours} forecast hours. "
             "They are taken to be as warm as the day before."

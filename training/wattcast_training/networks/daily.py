@@ -36,9 +36,8 @@ class DailyNetwork(Network):
         self.context = ContextNetwork(DAY_SIZE, TRUNK_SIZE, HEAD_SIZE)
         self.day_in = RescalingLinear([(2 * DAY, SQUASHED), (DAY, 1)], DAY_SIZE)
         self.recurrent = Recurrent(spec, DAY_SIZE)
-        self.register_buffer(
-            "latest", torch.tensor([-1]), persistent=False
-        )  # ONNX gathers faster than it slices
+        # An index, since ONNX gathers faster than it slices.
+        self.register_buffer("latest", torch.tensor([-1]), persistent=False)
         self.keys = nn.Linear(spec.size + DAY_SIZE, KEY_SIZE, bias=False)
 
         self.trunk_in = RescalingLinear(

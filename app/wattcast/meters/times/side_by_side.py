@@ -68,13 +68,14 @@ def _timelines_apart(table: Table, date_order: DateOrder | None) -> list[str]:
 
 
 def _steady_times(table: Table, block: list[str], date_order: DateOrder | None) -> Floats | None:
-    clock = next((name for name in block if table.kinds[name] == "clock"), block[0])
+    clocks = [name for name in block if table.kinds[name] == "clock"]
     try:
-        days, clocks = (
-            read_stamps(table.cells[name].head(COMPARED_ROWS), date_order, []) for name in (block[0], clock)
-        )
+        stamps = [
+            read_stamps(table.cells[name].head(COMPARED_ROWS), date_order, [])
+            for name in (block[0], *clocks[:1])
+        ]
     except BadInput:  # reading the table tells the user why
         return None
-    wall = days.day + clocks.clock
+    wall = stamps[0].day + stamps[-1].clock
     steps = np.diff(wall[~np.isnan(wall)])
     return wall if len(steps) and (step := np.median(steps)) and (steps == step).mean() >= 0.8 else None
