@@ -10,7 +10,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from wattcast.fleet.output import Output
-from wattcast.fleet.run import backtest_fleet, forecast_fleet
+from wattcast.fleet.run_backtest import backtest_fleet
+from wattcast.fleet.run_forecast import forecast_fleet
 from wattcast.fleet.sources.detection import find_fleet
 from wattcast.fleet.sources.files import Inputs
 from wattcast.fleet.totals import portfolio

@@ -35,8 +35,9 @@ def backtest(
         result = service.backtest(service.site_of(found, options), catalog, options)
         destination.send(BacktestReport(result, found), result.notes)
         return
-    from wattcast.fleet.run import backtest_fleet  # here, so that one meter does not wait for it
+    from wattcast.fleet.run_backtest import backtest_fleet  # here, so that one meter does not wait for it
 
     destination = destination.for_fleet(found)
-    if totals := backtest_fleet(found, options, destination.as_fleet_output(), models, say, progress_bar):
-        destination.send(totals, totals.notes)
+    report = backtest_fleet(found, options, destination.as_fleet_output(), models, say, progress_bar)
+    if not isinstance(report, BacktestReport):  # each meter's scores have been written
+        destination.send(report, report.notes)

@@ -55,7 +55,7 @@ def forecast(
     elif (plot or for_planner) and (fleet.group_by or not fleet.total):
         raise BadInput("format", "A plot or a planner's format holds one forecast. Give --total or --meter.")
     else:
-        from wattcast.fleet.run import forecast_fleet  # here, so that one meter does not wait for it
+        from wattcast.fleet.run_forecast import forecast_fleet  # here, so that one meter does not wait for it
 
         days, destination = days and days.for_fleet(found), destination.for_fleet(found)
         rows, day_rows = destination.as_fleet_output(), days.as_fleet_output() if days else None

@@ -13,6 +13,7 @@ import numpy as np
 from wattcast import service
 from wattcast.covariates import COVARIATES
 from wattcast.errors import BadInput, option, quoted
+from wattcast.fleet.notes import commonest_notes
 from wattcast.fleet.reading.layout import Layout
 from wattcast.fleet.totals.arithmetic import BLOCK_HOURS, size_error
 from wattcast.fleet.totals.ledger import Ledger, Total, open_ledger
@@ -43,7 +44,6 @@ from wattcast.units import (
 )
 
 MOST_ORIGINS, FEWEST_ORIGINS = 200, 10
-LISTED_NOTES = 8
 MOST_HOURS_HELD = 2_700_000  # over all groups and origins
 STANDINGS = {  # each one's name in JSON, and its note
     LATE: ("estimated", "Counted at their usual load after their last reading"),
@@ -249,11 +249,10 @@ def _only_known(covariates: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def _gathered(notes: dict[str, list[str]]) -> list[str]:
-    """The notes that all totals share, and then the commonest of the others, with their groups."""
+    """Merge the totals' notes, naming the groups of those that not all have."""
     groups_of = defaultdict(list)
     for group, said in notes.items():
         for note in said:
             groups_of[note].append(group)
-    shared = [note for note, groups in groups_of.items() if len(groups) == len(notes)]
-    others = sorted((it for it in groups_of if it not in shared), key=lambda it: -len(groups_of[it]))
-    return shared + [f"For {listed(groups_of[note])}: {note}" for note in others[:LISTED_NOTES]]
+    counts = {note: len(groups) for note, groups in groups_of.items()}
+    return commonest_notes(counts, len(notes), lambda note: listed(groups_of[note]))
