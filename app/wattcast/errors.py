@@ -14,13 +14,20 @@ class WattcastError(Exception):
 
 
 class BadInput(WattcastError, ValueError):
-    """`field` names the request field or option to change; `choices` are values that would settle it."""
+    """`field` names the request field or option to change; `choices` are values that would settle it.
 
-    def __init__(self, field: str, message: str, choices: Sequence[str] = ()) -> None:
+    A common fault also has a `code`. With that and the `facts`, a client can say it in its own words.
+    """
+
+    def __init__(
+        self, field: str, message: str, choices: Sequence[str] = (), code: str | None = None, **facts: object
+    ) -> None:
         super().__init__(field, message, choices)  # all three, so that it survives pickling
         self.field = field
         self.message = message
         self.choices = tuple(choices)
+        self.code = code
+        self.facts = facts
 
     def __str__(self) -> str:
         return self.message

@@ -34,10 +34,9 @@ def disconnected() -> Refusal:
 
 
 def bad_input(error: BadInput, place: str = "body") -> Detail:
-    problem: dict[str, Any] = {"type": "value_error", "loc": [place, error.field], "msg": error.message}
-    if error.choices:
-        problem["choices"] = error.choices
-    return [problem]
+    problem = {"type": "value_error", "loc": [place, error.field], "msg": error.message}
+    extras = {"choices": error.choices, "code": error.code, "facts": error.facts}
+    return [problem | {name: value for name, value in extras.items() if value}]
 
 
 def invalid(errors: Sequence[Mapping[str, Any]], schema: type[BaseModel], place: str = "body") -> Detail:

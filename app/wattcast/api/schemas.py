@@ -116,6 +116,8 @@ class Problem(BaseModel):
     msg: str = Field(description="What came, and what is needed.")
     input: str | None = Field(None, description="The value at fault, shortened.")
     choices: list[str] = Field([], description="Values that would settle it.")
+    code: str | None = Field(None, description="Names a common fault, for a client with words of its own.")
+    facts: dict[str, Any] = Field({}, description="What those words may need, such as the `files` at fault.")
 
 
 class Problems(BaseModel):

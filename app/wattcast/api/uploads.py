@@ -27,7 +27,7 @@ def uploaded_files(content_type: bytes, body: bytes) -> tuple[list[MeterFile], l
     def keep(part_name: bytes | None, file_name: bytes | None, content: bytes) -> None:
         if len(readings) + len(weather) == MAX_PARTS:
             raise _bad(f"The form has more than {MAX_PARTS} parts. Join the files into fewer.")
-        if content:  # a browser sends an empty part for a file that was not chosen
+        if content or file_name:  # for a file that was not chosen, a browser sends a part with neither
             name = (file_name or b"the upload").decode(errors="replace")[:100]
             (weather if part_name == b"temperature" else readings).append(MeterFile(name, content))
 
