@@ -52,3 +52,8 @@ def test_days_are_described(country, day, weekday, off, holiday, bridge):
         holiday,
         bridge,
     ]
+
+
+def test_a_country_may_be_given_by_its_name_or_either_code():
+    given = ["USA", "u.s.a.", "Turkey", "united kingdom", "UK", "Guinea-Bissau", "deu-by", " nl "]
+    assert list(map(find_country, given)) == ["US", "US", "TR", "GB", "GB", "GW", "DE-BY", "NL"]

@@ -18,6 +18,9 @@ class ForecastFileQuery(ForecastOptions, ReadOptions, frozen=True):
         "json", description="Choose the answer's format, or the input of a home-energy planner."
     )
     chart: bool = Field(False, description="Say true to add the chart to a JSON answer, as Vega-Lite.")
+    recent_hours: int = Field(
+        0, ge=0, description="Give how many hours of the latest readings to add to a JSON answer."
+    )
 
 
 class BacktestFileQuery(BacktestOptions, ReadOptions, frozen=True):
@@ -34,6 +37,13 @@ class Peak(BaseModel):
     mean: float
 
 
+class Recent(BaseModel):
+    """The latest readings, at the answer's step."""
+
+    readings: list[float | None] = Field(description="null where missing, or set aside as a glitch.")
+    times: list[datetime] | None
+
+
 class ForecastFileResponse(ForecastResponse):
     unit: Literal["kWh"] | None = Field(description="null where the file has no unit.")
     total: float = Field(description="The sum of `mean`.")
@@ -41,6 +51,7 @@ class ForecastFileResponse(ForecastResponse):
     peak: Peak
     summary: str
     read: Reading
+    recent: Recent | None = None
     chart: dict[str, Any] | None = None
 
 

@@ -1,6 +1,7 @@
 """The routes that take or give a meter file. These run in a worker process."""
 
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import parse_qsl
 
 from starlette.datastructures import Headers
@@ -13,6 +14,7 @@ from wattcast.api.replies import json_reply, planner_reply
 from wattcast.api.uploads import uploaded_files
 from wattcast.errors import BadInput, Spelling, as_field, spelling
 from wattcast.example import COUNTRY, CSV_DAYS, ZONE, example_home
+from wattcast.forecasting.outlook import Outlook
 from wattcast.forecasting.site import Site
 from wattcast.meters import MeterHours, read_meter
 from wattcast.reports.backtest import BacktestReport
@@ -53,9 +55,20 @@ def _forecast(site: Site, catalog: Catalog, query: ForecastFileQuery, meter: Met
         plan, notes = plan_input(query.format, site, catalog[query.model], query, remote=True)
         return planner_reply(plan, meter.notes + notes)
     report = service.forecast(site, catalog, query, meter)
-    if query.chart and query.format == "json":
-        return json_reply(report.document() | {"chart": forecast_chart(report.outlook)})
-    return _reply(report, query.format)
+    if query.format != "json":
+        return _reply(report, query.format)
+    document = report.document()
+    if query.chart:
+        document["chart"] = forecast_chart(report.outlook)
+    if query.recent_hours:
+        document["recent"] = _recent(report.outlook, query.recent_hours)
+    return json_reply(document)
+
+
+def _recent(outlook: Outlook, hours: int) -> dict[str, Any]:
+    readings, site = outlook.recent(hours), outlook.site.at(outlook.step)
+    places = range(len(site.load) - len(readings), len(site.load))
+    return {"readings": readings.tolist(), "times": site.end and [site.time_of(at) for at in places]}
 
 
 def _reply(report: Report, form: str) -> Response:

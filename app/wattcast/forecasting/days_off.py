@@ -1,9 +1,10 @@
 """Weekends and public holidays, as the day-by-day covariates that a model reads."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,15 +23,15 @@ NEARBY_DAYS = 3
 
 @lru_cache(maxsize=512)
 def find_country(text: str) -> str:
-    """Check a code such as `nl` or `DE-BY`, and return it in the form that `day_covariates` takes."""
-    country, _, region = text.strip().upper().partition("-")
-    try:
-        regions = _holidays(country).subdivisions
-    except NotImplementedError:
+    """Turn `nl`, `USA`, `Turkey` or `DE-BY` into the code that `day_covariates` takes."""
+    with_region = re.fullmatch(r"\s*(\w\w\w?)-(.*)", text)  # not Guinea-Bissau
+    name, region = with_region.groups() if with_region else (text, "")
+    if (country := _country_codes().get(_letters(name))) is None:
         raise BadInput(
             "country",
             f"Unknown country {quoted(text)}. Use an ISO 3166 code such as NL, or DE-BY with a region.",
-        ) from None
+        )
+    regions, region = _holidays(country).subdivisions, region.strip().upper()
     if not region:
         return country
     for known in regions:
@@ -38,6 +39,18 @@ def find_country(text: str) -> str:
             return f"{country}-{known}"
     cure = f"Use one of {', '.join(regions)}, or {country} alone." if regions else f"Use {country} alone."
     raise BadInput("country", f"{country} has no region {quoted(region)}. {cure}")
+
+
+@cache
+def _country_codes() -> dict[str, str]:
+    """Each country's two-letter code, by the letters of its English name and of its codes."""
+    from holidays.registry import COUNTRIES
+
+    return {_letters(name): names[1] for names in COUNTRIES.values() for name in names}
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\s.'-]", "", text).upper()
 
 
 def closed_days(text: str) -> range:
@@ -93,7 +106,4 @@ def _holidays(country: str, year: int | None = None) -> "HolidayBase":
     import holidays  # slow to import, and many forecasts name no country
 
     code, _, region = country.partition("-")
-    # The library looks codes up as attributes of itself, so only the shape of a code may reach it.
-    if not (len(code) == 2 and code.isascii() and code.isalpha()):
-        raise NotImplementedError(code)
     return holidays.country_holidays(code, subdiv=region or None, years=year)

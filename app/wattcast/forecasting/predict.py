@@ -89,6 +89,9 @@ def check_fit(model: Model, step: Step, history_hours: int, hours: int) -> None:
             "readings",
             f"Got {history_hours} {came}; a forecast needs {spec.least_history}. "
             f"Start the history {lacking} {'hour' if lacking == 1 else 'hours'} earlier.",
+            code="too_short",
+            hours=history_hours,
+            needed=spec.least_history,
         )
     if hours > spec.horizon:
         raise BadInput(

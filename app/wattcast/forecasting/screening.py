@@ -93,14 +93,15 @@ def _look_closer(screened: Screened, rows: Integers, step: Step, least_present: 
 
     length, per_hour, numbers = load.shape[1], step.per_hour, rows.tolist()
     for at in np.flatnonzero(refused).tolist():
-        cause = TOO_LARGE if too_large[at] else COUNTER
+        cause, code = (TOO_LARGE, None) if too_large[at] else (COUNTER, "counter")
         if too_few[at]:
+            code = "gaps"
             cause = (
                 f"Only {present[at] // per_hour} of the last {min(length // per_hour, HOURS_PER_WEEK)} hours "
                 f"have a reading; a forecast needs {needed[at] // per_hour}. Fill in more of that week, or "
                 "end the history before the gap."
             )
-        screened.refused[numbers[at]] = BadInput("readings", cause)
+        screened.refused[numbers[at]] = BadInput("readings", cause, code=code)
     for row, count, at_the_end in zip(numbers, missing.sum(axis=1).tolist(), missing[:, -1], strict=True):
         if count:
             latest = " The latest hour is among them." if at_the_end else ""

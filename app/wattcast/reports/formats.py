@@ -1,7 +1,7 @@
 """The file formats that any report can be written in."""
 
 import io
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Protocol
 
 import orjson
@@ -14,6 +14,15 @@ MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "json": "application/json",
     "parquet": "application/vnd.apache.parquet",
+}
+# Polars knows zones by name only, so a bare offset is written as a zone that keeps it all year.
+STEADY_ZONES = {float(hours): f"Etc/GMT{-hours:+}" for hours in range(-12, 15) if hours} | {
+    3.5: "Asia/Tehran",
+    4.5: "Asia/Kabul",
+    5.5: "Asia/Kolkata",
+    5.75: "Asia/Kathmandu",
+    6.5: "Asia/Yangon",
+    9.5: "Australia/Darwin",
 }
 
 
@@ -38,8 +47,9 @@ def write(report: Report, form: str) -> bytes:
 def time_column(seconds: "pl.Series", zone: tzinfo | None) -> "pl.Series":
     import polars as pl
 
-    # Polars knows zones by name only, so times at a bare offset are written in UTC.
-    return (seconds * 1_000_000).cast(pl.Datetime("us", getattr(zone, "key", "UTC")))
+    offset = zone and zone.utcoffset(None)
+    name = getattr(zone, "key", None) or STEADY_ZONES.get(offset / timedelta(hours=1) if offset else 0, "UTC")
+    return (seconds * 1_000_000).cast(pl.Datetime("us", name))
 
 
 def csv_bytes(frame: "pl.DataFrame", header: bool = True) -> bytes:
