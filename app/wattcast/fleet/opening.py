@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,12 +13,14 @@ import numpy as np
 
 from wattcast.errors import BadInput, option, quoted
 from wattcast.fleet.partitions.dividing import divide
+from wattcast.fleet.partitions.in_memory import FramePartitions
 from wattcast.fleet.partitions.index import Partitions
 from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.reading.as_file import read_as_file, with_time_columns
 from wattcast.fleet.reading.layout import Layout
 from wattcast.fleet.reading.sampling import learn_layout
 from wattcast.fleet.sources.files import FleetFiles
+from wattcast.fleet.sources.frame import FleetFrame
 from wattcast.meters import MeterFile, MeterHours
 from wattcast.meters.phrases import counted
 from wattcast.progress import Advance, ignore
@@ -31,9 +33,9 @@ CANDIDATE_PARTITIONS, CANDIDATES_EACH = 3, 8
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
-    partitions: Partitions
+    partitions: Partitions | FramePartitions
     layout: Layout
-    folder: Path  # for work that is finished, but not yet part of the output
+    folder: Path | None  # for finished work that is not yet in the output; a frame's stays in memory
     reading: str  # changes with anything that changes how the rows are read
     notes: list[str]
 
@@ -47,8 +49,14 @@ def open_fleet(
 ) -> Iterator[Fleet]:
     """With `work`, what is finished stays in that folder after an interruption, for the next run."""
     identity, weather = files.identity(), _weather(files)
-    with _workplace(work, fingerprint(version("wattcast"), identity, slow_work)) as folder:
-        partitions = divide(files, identity, folder / "rows", advance, slow_work)
+    with ExitStack() as stack:
+        partitions: Partitions | FramePartitions
+        if isinstance(files, FleetFrame):
+            folder, partitions = None, FramePartitions.of(files, slow_work)
+        else:
+            name = fingerprint(version("wattcast"), identity, slow_work)
+            folder = stack.enter_context(_workplace(work, name))
+            partitions = divide(files, identity, folder / "rows", advance, slow_work)
         notes: list[str] = []
         layout = learn_layout(*_candidates(partitions), _first_layout(files), weather, notes)
         if nameless := partitions.rows_in(-1):
@@ -94,7 +102,7 @@ def _first_layout(files: FleetFiles) -> Layout:
 
 
 def _weather(files: FleetFiles) -> list[MeterFile]:
-    return [MeterFile(path.name, path.read_bytes()) for path in files.inputs.temperature]
+    return [*(MeterFile(it.name, it.read_bytes()) for it in files.inputs.temperature), *files.inputs.weather]
 
 
 @contextmanager
@@ -113,7 +121,7 @@ def _workplace(work: Path | None, name: str) -> Iterator[Path]:
     shutil.rmtree(work)
 
 
-def _candidates(partitions: Partitions) -> tuple[list[Rows], list[Rows]]:
+def _candidates(partitions: Partitions | FramePartitions) -> tuple[list[Rows], list[Rows]]:
     """Pick meters from all over the fleet: those with at least the usual number of rows, and shorter ones."""
     full: list[tuple[int, Rows]] = []
     short: list[tuple[int, Rows]] = []

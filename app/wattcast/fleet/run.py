@@ -1,17 +1,17 @@
 """What every run over a fleet shares: opening it, doing tasks, and telling the user how they went."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Protocol
 
 import polars as pl
 
 from wattcast.errors import BadInput, quoted
+from wattcast.fleet.kept import Kept
 from wattcast.fleet.notes import commonest_notes
 from wattcast.fleet.opening import Fleet, open_fleet
+from wattcast.fleet.output import Output
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.totals.passes import Survey
 from wattcast.fleet.totals.portfolio import Portfolio
@@ -27,16 +27,7 @@ from wattcast.progress import Progress, Say
 LISTED_FAILURES = 10  # where all of them go to a file
 PROCESS_WORTHY_ROWS = 200_000  # smaller fleets are done before processes have started
 
-
-class Sink(Protocol):
-    """Where a fleet's rows go: to an `Output`, or into a frame for Python."""
-
-    @property
-    def form(self) -> str: ...
-    def write(self, content: bytes) -> None: ...
-    def write_rows(self, results: Results, name: str = "rows") -> None: ...
-    def list_failures(self, failed: pl.DataFrame) -> Path | str | None: ...
-    def work_folder(self, inputs: Sequence[Path]) -> AbstractContextManager[Path | None]: ...
+Sink = Output | Kept  # where the rows go: to files, or into a frame
 
 
 @dataclass(frozen=True)
@@ -108,7 +99,8 @@ def start(
         for note in fleet.notes:
             say(note)
         is_large = fleet.partitions.rows >= PROCESS_WORTHY_ROWS
-        processes = is_large and (slow_work or fleet.layout.meter_by_meter)
+        # A new process imports the program that started it, which would run a Python caller's script again.
+        processes = is_large and isinstance(output, Output) and (slow_work or fleet.layout.meter_by_meter)
         run = Run(fleet, workers or stack.enter_context(local_workers(processes)), output, say, progress)
         if lacks:
             weather = FleetWeather(lacks, run.do(lacks).each("lacks"), say, progress)

@@ -1,12 +1,12 @@
 """Find out whether some paths hold one meter or a fleet, and which column names the meters."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from wattcast.errors import BadInput, option
 from wattcast.fleet.sources.files import FleetFile, FleetFiles, Inputs, list_files, open_files
+from wattcast.fleet.sources.frame import FleetFrame, FrameTable
 from wattcast.meters import MeterFile, read_meter
 from wattcast.meters.phrases import listed
 from wattcast.meters.tables.cells import LONGEST_VALUE, sample, usual_kind
@@ -20,10 +20,7 @@ LARGE_BYTES = 20_000_000  # from here on, picking a meter's rows out is quicker 
 
 def find_fleet(inputs: Inputs, options: FleetOptions) -> FleetFiles | None:
     """Open the inputs as a fleet. Returns None for one meter's files, unless a fleet option is given."""
-    picked, column = inputs.options.meter is not None, options.meter_column
-    if picked and (for_many := [name for name in ("total", "group_by", "cluster") if getattr(options, name)]):
-        raise BadInput("meter", f"{option('meter')} picks one meter. Leave out {option(for_many[0])}.")
-    covariates = inputs.options.covariates
+    _check_choice(inputs.options, options)
     required = options != FleetOptions() or any(path.is_dir() for path in inputs.paths)
     if not all(path.is_file() or path.is_dir() for path in inputs.paths):
         if required:
@@ -32,20 +29,52 @@ def find_fleet(inputs: Inputs, options: FleetOptions) -> FleetFiles | None:
     paths = list(dict.fromkeys(file for path in inputs.paths for file in list_files(path)))
     if required:
         files = open_files(paths)
-        column = column or _find_meter_column(files, covariates, options.group_by)[0]
-        return FleetFiles(files, column, inputs, options)
-    if picked and sum(path.stat().st_size for path in paths) < LARGE_BYTES:
+        return FleetFiles(files, _required_column(files, inputs.options, options), inputs, options)
+    if inputs.options.meter is not None and sum(path.stat().st_size for path in paths) < LARGE_BYTES:
         return None
     try:
         files = open_files(paths)
-        column, count = _find_meter_column(files, covariates, None)
+    except BadInput:
+        return None
+    column = _column_if_many(files, inputs.options, lambda: [MeterFile(path.name, path) for path in paths])
+    return FleetFiles(files, column, inputs, options) if column else None
+
+
+def find_fleet_in(frame: pl.DataFrame, inputs: Inputs, options: FleetOptions) -> FleetFrame | None:
+    """Take a frame as a fleet, by the rules of `find_fleet`. `inputs` has no paths."""
+    _check_choice(inputs.options, options)
+    table = FrameTable.of(frame)
+    column: str | None
+    if options != FleetOptions():
+        column = _required_column([table], inputs.options, options)
+    else:
+        column = _column_if_many([table], inputs.options, lambda: [table.as_file()])
+    return FleetFrame((table,), column, inputs, options) if column else None
+
+
+def _check_choice(reading: ReadOptions, options: FleetOptions) -> None:
+    for_many = [name for name in ("total", "group_by", "cluster") if getattr(options, name)]
+    if reading.meter is not None and for_many:
+        raise BadInput("meter", f"{option('meter')} picks one meter. Leave out {option(for_many[0])}.")
+
+
+def _required_column(files: Sequence[FleetFile], reading: ReadOptions, options: FleetOptions) -> str:
+    return options.meter_column or _find_meter_column(files, reading.covariates, options.group_by)[0]
+
+
+def _column_if_many(
+    files: Sequence[FleetFile], reading: ReadOptions, as_one_site: Callable[[], Sequence[MeterFile]]
+) -> str | None:
+    """Find the column of ids. Returns None if the tables hold one site."""
+    try:
+        column, count = _find_meter_column(files, reading.covariates, None)
         if count < 2 or not _times_repeat(files):
             return None
     except BadInput:
         return None
-    if count <= FEW_METERS and (picked or _is_one_site(paths, inputs.options)):
+    if count <= FEW_METERS and (reading.meter is not None or _is_one_site(as_one_site(), reading)):
         return None
-    return FleetFiles(files, column, inputs, options)
+    return column
 
 
 def _names_meters(name: str) -> bool:
@@ -117,9 +146,9 @@ def _times_repeat(files: Sequence[FleetFile]) -> bool:
     return False
 
 
-def _is_one_site(paths: Sequence[Path], options: ReadOptions) -> bool:
+def _is_one_site(files: Sequence[MeterFile], options: ReadOptions) -> bool:
     try:
-        read_meter([MeterFile(path.name, path) for path in paths], options)
+        read_meter(files, options)
     except BadInput as error:
         # Any other question is the same for one site as for several.
         return error.field not in ("meter", "column", "file")

@@ -12,6 +12,7 @@ import polars.selectors as cs
 
 from wattcast.errors import BadInput, option
 from wattcast.fleet.sources.csv_file import CsvForm
+from wattcast.meters import MeterFile
 from wattcast.meters.phrases import listed
 from wattcast.meters.refusals import refusing
 from wattcast.meters.tables.table import unique_names
@@ -87,6 +88,7 @@ class Inputs:
     paths: tuple[Path, ...]  # files or folders
     options: ReadOptions = field(default_factory=ReadOptions)
     temperature: tuple[Path, ...] = ()  # weather files
+    weather: tuple[MeterFile, ...] = ()  # more of them, already opened
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""Add up the partitions' sums on the disk, and give them back one total and one origin at a time."""
+"""Add up the partitions' sums in a database, and give them back one total and one origin at a time."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -88,8 +89,9 @@ class Ledger:
 @contextmanager
 def open_ledger(tally: Tally, results: Results, totals: set[str]) -> Iterator[Ledger]:
     """`totals` are the groups that are wanted, and perhaps `WHOLE_FLEET`."""
-    path = results.folders[0].with_name("ledger.sqlite")
-    path.unlink(missing_ok=True)
+    path: Path | str = ":memory:"
+    if results.folder:
+        (path := results.folder / "ledger.sqlite").unlink(missing_ok=True)
     with write_errors(path, sqlite3.OperationalError), closing(sqlite3.connect(path)) as database:
         database.create_function("added", 2, _added)
         database.executescript(CREATE)

@@ -1,7 +1,7 @@
 """Run one task on every partition, and keep each partition's result as soon as it is there."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -63,25 +63,26 @@ class Workers:
 
 @dataclass(frozen=True)
 class Results:
-    """The tables that a task gave, which stay on the disk."""
+    """The tables that a task gave for each partition. They stay on the disk, unless the fleet is a frame."""
 
-    folders: list[Path]  # one for each partition
+    parts: Sequence[Path | Tables]  # a folder of tables, or the tables themselves
+    folder: Path | None  # that holds those folders
     resumed: int  # partitions that an earlier run had finished
 
     def each(self, name: str) -> Iterator[pl.DataFrame]:
-        return (pl.read_parquet(path.read_bytes()) for path in self._paths(name))
+        for part in self.parts:
+            yield pl.read_parquet(_path(part, name).read_bytes()) if isinstance(part, Path) else part[name]
 
     def in_batches(self, name: str, rows: int) -> Iterator[pl.DataFrame]:
-        for path in self._paths(name):
-            table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        for part in self.parts:
+            table = replace(self, parts=[part]).scan(name)
             for first in range(0, table.select(pl.len()).collect().item(), rows):
                 yield table.slice(first, rows).collect()
 
     def scan(self, name: str) -> pl.LazyFrame:
-        return pl.scan_parquet(self._paths(name), glob=False, hive_partitioning=False)
-
-    def _paths(self, name: str) -> list[Path]:
-        return [folder / f"{name}.parquet" for folder in self.folders]
+        if paths := [_path(part, name) for part in self.parts if isinstance(part, Path)]:
+            return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        return pl.concat(self.each(name)).lazy()
 
 
 def run_task(
@@ -92,27 +93,37 @@ def run_task(
     weather: FleetWeather | None = None,
 ) -> Results:
     """Run the task on each partition that is not done yet. `advance` is told the rows of each."""
-    home = fleet.folder / fingerprint(fleet.reading, task, weather and weather.lacks)
-    folders = [home / str(partition) for partition in range(len(fleet.partitions))]
-    work = Work(task, fleet.layout)
-    resumed = sum(folder.exists() for folder in folders)
+    home = fleet.folder and fleet.folder / fingerprint(fleet.reading, task, weather and weather.lacks)
+    partitions, work = range(len(fleet.partitions)), Work(task, fleet.layout)
+    resumed = sum((home / str(at)).exists() for at in partitions) if home else 0
 
-    def finish(partition: int) -> int:
-        if not folders[partition].exists():
-            own = replace(work, fetched=weather.of_partition(partition)) if weather else work
-            _save(workers.run(own, fleet.partitions.load(partition)), folders[partition])
-        return fleet.partitions.rows_in(partition)
+    def tables_of(partition: int) -> Tables:
+        own = replace(work, fetched=weather.of_partition(partition)) if weather else work
+        return workers.run(own, fleet.partitions.load(partition))
+
+    def finish(partition: int) -> Path | Tables:
+        if home is None:
+            return tables_of(partition)
+        if not (folder := home / str(partition)).exists():
+            _save(tables_of(partition), folder)
+        return folder
 
     with ThreadPoolExecutor(workers.at_once) as threads:
         try:
-            for done in as_completed([threads.submit(finish, at) for at in range(len(folders))]):
-                advance(done.result())
+            futures = {threads.submit(finish, at): at for at in partitions}
+            for done in as_completed(futures):
+                done.result()  # raises a partition's error at once
+                advance(fleet.partitions.rows_in(futures[done]))
         except BaseException:
             threads.shutdown(wait=False, cancel_futures=True)
             workers.stop()
             raise
     fleet.partitions.check_unchanged()
-    return Results(folders, resumed)
+    return Results([future.result() for future in futures], home, resumed)
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.parquet"
 
 
 def _save(tables: Tables, folder: Path) -> None:
@@ -121,7 +132,7 @@ def _save(tables: Tables, folder: Path) -> None:
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir(parents=True)
     for name, table in tables.items():
-        path = unfinished / f"{name}.parquet"  # opened here, which is quicker than letting Polars do it
+        path = _path(unfinished, name)  # opened here, which is quicker than letting Polars do it
         with write_errors(path, pl.exceptions.ComputeError), path.open("wb") as file:
             rows = len(table) * GROUP_BYTES // max(int(table.estimated_size()), GROUP_BYTES) + 1
             table.write_parquet(file, compression="uncompressed", statistics=False, row_group_size=rows)
