@@ -110,7 +110,7 @@ class ReadOptions(ZoneAndUnit, frozen=True):
     """What a meter file cannot always tell."""
 
     column: str | None = Field(
-        default=None, title="name", description="Give the column to read, or columns to add as 'A + B'."
+        default=None, title="name", description="Give the column to read, or a sum such as 'A + B - C'."
     )
     stamps: Literal["start", "end"] | None = Field(
         default=None, description="Say which end of its interval a time marks."

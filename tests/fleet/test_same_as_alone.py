@@ -276,3 +276,13 @@ def test_a_meter_with_no_readings_is_not_read_from_another_column(rows_of, saved
     rows = pl.concat(rows_of(meter, 200) for meter in "abc").with_columns(export_kwh=pl.col("kwh") / 2)
     _, said = table_of("forecast", saved(rows.with_columns(kwh=pl.when(pl.col("meter") != "b").then("kwh"))))
     assert "Meter 'b' failed: It has no readings in 'kwh'" in said
+
+
+def test_a_sum_that_subtracts_where_only_some_have_panels(rows_of, same_as_alone):
+    def rows(meter, made):
+        columns = {"inverter": made, "export": made / 3}
+        return rows_of(meter).rename({"kwh": "import"}).with_columns(**columns)
+
+    sun, none = (ROW % 24).is_between(9, 15) * (1.5 + (ROW * 2).sin()), pl.lit(None, pl.Float64)
+    fleet = pl.concat([rows("a", none), rows("b", none), rows("c", sun)])
+    same_as_alone(fleet, "parquet", *ZONE, "--column", "import + inverter - export")

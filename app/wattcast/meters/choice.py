@@ -1,7 +1,8 @@
 """Which of a table's series is the load."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from itertools import compress
 
@@ -11,6 +12,7 @@ from wattcast.errors import BadInput, option, quoted
 from wattcast.meters.hourly.hours import Hours, side_by_side
 from wattcast.meters.phrases import listed
 from wattcast.meters.readings.channels import Channel
+from wattcast.meters.sums import terms_of
 from wattcast.meters.tables.table import UNNAMED
 from wattcast.meters.words import fold, is_one_source, says, unit_in, without
 from wattcast.runtime.tensors import Floats
@@ -51,21 +53,6 @@ def names_use(label: str) -> bool:
     return rank(label) >= Rank.CONSUMPTION
 
 
-def _named(channels: list[Channel], name: str) -> list[Channel]:
-    tests: tuple[Callable[[Channel], bool], ...] = (
-        lambda channel: channel.name == name.strip(),
-        lambda channel: fold(name) in (fold(channel.name), fold(channel.column)),
-        lambda channel: f" {fold(name)} " in f" {fold(channel.label)} ",
-        lambda channel: _less_accents(name) == _less_accents(channel.column) != "",
-    )
-    return next((found for test in tests if (found := list(filter(test, channels)))), [])
-
-
-def _less_accents(name: str) -> str:
-    """Drop the letters that a wrong code page would garble."""
-    return name.encode("ascii", "ignore").decode().strip().lower()
-
-
 def in_kind_of(unit: Unit, channels: list[Channel]) -> list[Channel]:
     """Keep the channels of power or of energy, whichever the given unit is."""
 
@@ -81,10 +68,15 @@ def in_kind_of(unit: Unit, channels: list[Channel]) -> list[Channel]:
     return alike if fits else channels
 
 
-def choose_load(channels: list[Channel], wanted: str | None, hours_of: HoursOf) -> list[Channel]:
-    """Choose the channels whose sum is the load."""
+def choose_load(
+    channels: list[Channel], wanted: str | None, hours_of: HoursOf, empty: Sequence[Channel] = ()
+) -> list[Channel]:
+    """Choose the channels whose sum is the load, with their signs.
+
+    `empty` columns may be named after a sum's first, and count for nothing: not every site has panels.
+    """
     if wanted is not None:
-        return _asked_for(channels, wanted, hours_of)
+        return _asked_for(channels, wanted, hours_of, empty)
     ranks = {channel: rank(channel.label) for channel in channels}
     shares = [it for it in channels if is_one_source(it.label) and ranks[it] > Rank.NOT_LOAD]
     if len(shares) > 1:
@@ -105,17 +97,22 @@ def choose_load(channels: list[Channel], wanted: str | None, hours_of: HoursOf) 
     return _settle(top, hours_of)
 
 
-def _asked_for(channels: list[Channel], wanted: str, hours_of: HoursOf) -> list[Channel]:
-    whole = any(channel.name == wanted.strip() for channel in channels)
-    chosen = []
-    for name in [wanted] if whole else wanted.split(" + "):
-        found = _named(channels, name)
-        if not found:
+def _asked_for(
+    channels: list[Channel], wanted: str, hours_of: HoursOf, empty: Sequence[Channel]
+) -> list[Channel]:
+    signs: dict[Channel, int] = {}
+    for term in terms_of(wanted, [*channels, *empty]):
+        found = [it for it in term.channels if it not in empty]
+        if not found and not (term.channels and signs):
             names = [channel.name for channel in channels]
-            message = f"No column {quoted(name)}. Give {option('column')} as one of {listed(names)}."
+            lack = "No readings in" if term.channels else "No column"
+            message = f"{lack} {quoted(term.name)}. Give {option('column')} as one of {listed(names)}."
             raise BadInput("column", message, names)
-        chosen += found if len(found) == 1 else choose_load(found, None, hours_of)
-    return list(dict.fromkeys(chosen))
+        for channel in found if len(found) < 2 else choose_load(found, None, hours_of):
+            if signs.setdefault(channel, term.sign) != term.sign:
+                message = f"{option('column')} both adds and subtracts {quoted(channel.name)}."
+                raise BadInput("column", f"{message} Give each column's whole name.")
+    return [replace(channel, sign=sign) for channel, sign in signs.items()]
 
 
 def _preferred(top: list[Channel]) -> list[Channel]:

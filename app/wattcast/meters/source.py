@@ -15,6 +15,7 @@ from wattcast.meters.phrases import left_out, listed
 from wattcast.meters.readings.channels import Channel, find_channels, pick_meter, split_meter_names
 from wattcast.meters.readings.series import Series, in_kilo, place_in_time, read_values
 from wattcast.meters.readings.stamp_edges import find_edge
+from wattcast.meters.sums import spelled
 from wattcast.meters.tables.table import Table
 from wattcast.meters.times.clock import Zones, find_zones
 from wattcast.meters.times.offsets import offset_at
@@ -60,7 +61,8 @@ class Source:
         offered = self.channels
         if wanted is None and self.options.unit:
             offered = in_kind_of(find_unit(self.options.unit), offered)
-        chosen = choose_load(offered, wanted, lambda channels: self._energy(channels, [])[0].hours)
+        empty = [Channel(name, name, name, self.meter.rows) for name in self.table.columns_of("empty")]
+        chosen = choose_load(offered, wanted, lambda channels: self._energy(channels, [])[0].hours, empty)
         energy, unit = self._energy(chosen, self.notes)
         found = rank(chosen[0].label)
         others = [it.name for it in self.channels if it not in chosen and rank(it.label) > Rank.NOT_LOAD]
@@ -74,7 +76,7 @@ class Source:
             )
         instant = energy.counter or self.is_log
         understood = Understood(
-            column=" + ".join(channel.name for channel in chosen),
+            column=spelled(chosen),
             unit=unit.name if unit else None,
             step=timedelta(milliseconds=energy.step) if energy.step else None,
             stamps=None if self.timeline is None else "instant" if instant else self.edge or "start",
@@ -92,6 +94,9 @@ class Source:
             values, unit = in_kilo(self.table, channel, values, row_units, self.options.unit, notes)
             parts.append(self.place(channel, values, notes))
             units.append(unit)
+            if channel.sign < 0 and (values < 0).any() and not (values > 0).any():
+                text = f"{quoted(channel.name)} is negative throughout, so subtracting it raises the load."
+                notes.append(Note(f"{text} If that is wrong, add it in {option('column')}.", "column"))
             del values, row_units  # a tall table's take much memory
         meaning = Meaning(channels, units[0], self.edge, self.options.values, self.phase, self.is_log)
         name = meaning.name

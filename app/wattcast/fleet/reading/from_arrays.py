@@ -84,6 +84,7 @@ def _choose(
         return Choice(parts, other_tariffs(parts, filled), meaning)
 
     offered = in_kind_of(find_unit(options.unit), filled) if options.unit and not options.column else filled
-    choice = choice_of(choose_load(offered, options.column, lambda parts: hours_of(choice_of(parts))))
+    empty = [it for it in plain.loads if it not in filled]
+    choice = choice_of(choose_load(offered, options.column, lambda parts: hours_of(choice_of(parts)), empty))
     layout.check_comparable(choice.meaning.name, choice.meaning.unit is not None)
     return choice

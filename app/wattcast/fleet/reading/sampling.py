@@ -20,6 +20,7 @@ from wattcast.meters.hourly.covariates import candidate_channels
 from wattcast.meters.readings.channels import Channel
 from wattcast.meters.readings.series import in_kilo, read_values
 from wattcast.meters.source import Source
+from wattcast.meters.sums import terms_of
 from wattcast.meters.types import DecimalMark
 from wattcast.meters.weather import read_weather
 from wattcast.meters.words import fold, is_one_source
@@ -105,7 +106,8 @@ def _plain(samples: list[Rows], layout: Layout) -> Plain | None:
     }
     unused = [it for name, it in by_name.items() if source.table.kinds.get(name) == "empty"]
     channels = sorted([*source.channels, *unused], key=lambda it: cells.get_column_index(it.column))
-    loads = {it: _unit(source, it) for it in channels if _could_be_load(it, layout)}
+    named = [it for term in terms_of(layout.options.column or "", channels) for it in term.channels]
+    loads = {it: _unit(source, it) for it in channels if it in named or _could_be_load(it, layout)}
     found = {name: candidate_channels(covariate, channels) for name, covariate in COVARIATES.items()}
     covariates = {name: each[0].column for name, each in found.items() if len(each) == 1}
     covariates |= source.table.own

@@ -13,7 +13,7 @@ from wattcast.fleet.histories import Histories, Stretches
 from wattcast.fleet.reading.from_arrays import Choice, is_end_stamped
 from wattcast.fleet.reading.layout import Layout, Plain
 from wattcast.fleet.reading.readings import LENGTH, NO_GAP, Readings
-from wattcast.meters.choice import is_tariff, names_use
+from wattcast.meters.choice import is_tariff
 from wattcast.meters.hourly.counter_detection import could_be_counters
 from wattcast.meters.hourly.covariates import LONGEST_STEP, in_own_unit
 from wattcast.meters.hourly.energy import Meaning, is_written_negative
@@ -46,9 +46,10 @@ def read_vectorised(
 def _read_alike(
     readings: Readings, length: int, step: Step, choice: Choice, layout: Layout, plain: Plain
 ) -> Histories:
-    values = reduce(np.add, (readings.columns[it.column] for it in choice.parts))
+    parts = ((readings.columns[it.column], it.sign) for it in choice.parts)
+    values = reduce(np.add, (part if sign > 0 else 0 - part for part, sign in parts))
     load = _sums(readings, values, length_of(step) // length, step, choice.meaning)
-    odd = _has_wrong_sign(load) if names_use(choice.parts[0].label) else np.zeros(len(load.at), bool)
+    odd = _has_wrong_sign(load) if choice.meaning.may_be_written_negative else np.zeros(len(load.at), bool)
     covariates = {}
     for name, column in plain.covariates.items():
         # As one steady series, since a unit such as Wh/m² depends on the time from row to row.

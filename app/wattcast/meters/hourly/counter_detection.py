@@ -47,6 +47,13 @@ def is_counter(series: Series, named_so: bool) -> bool | None:
     return True if named_so or not np.allclose(rises, rises[0]) else None
 
 
+def is_plainly_use(series: Series) -> bool:
+    """Whether readings are no counter, even beside one. A counter that stands still is not plainly use."""
+    moves = np.diff(series.values[~np.isnan(series.values)])
+    falls = (moves < 0).sum()
+    return bool(falls > 3 and 4 * falls > (moves > 0).sum()) and is_counter(series, False) is False
+
+
 def _one_an_hour(series: Series) -> Floats:
     return series.values[starts_of_runs(series.times // MS_PER_HOUR)]
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 
 from wattcast.errors import BadInput, option, quoted
 from wattcast.meters.choice import is_tariff, names_use
-from wattcast.meters.hourly.counter_detection import is_counter
+from wattcast.meters.hourly.counter_detection import is_counter, is_plainly_use
 from wattcast.meters.hourly.counter_hours import counter_hours, logged_counter_hours
 from wattcast.meters.hourly.counters import in_one_unit, share_out_repeats
 from wattcast.meters.hourly.hours import Hours, added, crosses_an_hour, sum_into_hours
@@ -17,12 +19,14 @@ from wattcast.meters.hourly.state_logs import logged_power_hours, restamp_statis
 from wattcast.meters.phrases import counted, left_out
 from wattcast.meters.readings.channels import Channel
 from wattcast.meters.readings.series import Series
+from wattcast.meters.sums import spelled
 from wattcast.meters.types import Edge, ValueKind
 from wattcast.meters.words import COMMON_UNITS, fold, says
 from wattcast.runtime.tensors import Flags, Integers
 from wattcast.units import HOURLY, HOURS_PER_DAY, MS_PER_HOUR, Unit
 
 Counts = Integers | np.integer
+Part = TypeVar("Part", Series, Hours)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,12 @@ class Meaning:
 
     @property
     def name(self) -> str:
-        return " + ".join(channel.name for channel in self.channels)
+        return spelled(self.channels)
+
+    @property
+    def may_be_written_negative(self) -> bool:
+        """Whether the load is named as use, so that a minus before all of it is only the file's custom."""
+        return names_use(self.channels[0].label) and all(it.sign > 0 for it in self.channels)
 
     @property
     def is_power(self) -> bool:
@@ -64,8 +73,14 @@ def hourly_energy(
 
     `other_tariffs` are not part of the load, but show when its tariffs were idle rather than missing.
     """
-    parts = [part for part in parts if not np.isnan(part.values).all()] or parts  # a tariff that it lacks
+    if any(filled := [not np.isnan(part.values).all() for part in parts]):  # less a tariff that it lacks
+        parts, meaning = _only(filled, parts, meaning)
     counter = _are_counters(parts, meaning)
+    if counter and len(parts) > 1 and not meaning.values and not meaning.is_log:
+        uses = np.array([is_plainly_use(part) for part in parts])
+        if uses.any():  # such as an inverter's yield in each interval, beside the meter's counters
+            counted_up, used = (hourly_energy(*_only(it, parts, meaning), notes) for it in (~uses, uses))
+            return replace(counted_up, hours=added([counted_up.hours, used.hours]))
     if counter:
         parts = [in_one_unit(part, meaning.unit, notes) for part in parts]
     if meaning.is_log and (counter or meaning.unit is None or meaning.is_power):
@@ -77,10 +92,24 @@ def hourly_energy(
         values = share_out_repeats(values, HOURS_PER_DAY, notes)
         hours = hours.mended(values)
     counts = (values < 0).sum(), (values == 0).sum(), (values > 0).sum()
-    if names_use(meaning.channels[0].label) and meaning.unit and is_written_negative(*counts):
+    if meaning.may_be_written_negative and meaning.unit and is_written_negative(*counts):
         notes.append("The file writes all use as negative, so the sign is dropped.")
         hours = replace(hours, values=0 - hours.values)  # a bare minus would leave -0.0
     return Energy(hours, step, counter)
+
+
+def _only(
+    kept: Sequence[bool] | Flags, parts: list[Series], meaning: Meaning
+) -> tuple[list[Series], Meaning]:
+    return list(compress(parts, kept)), replace(meaning, channels=list(compress(meaning.channels, kept)))
+
+
+def _signed(parts: Sequence[Part], meaning: Meaning) -> list[Part]:
+    """Negate the parts that are subtracted."""
+    return [
+        part if channel.sign > 0 else replace(part, values=0 - part.values)
+        for part, channel in zip(parts, meaning.channels, strict=True)
+    ]
 
 
 def is_written_negative(negative: Counts, zero: Counts, positive: Counts) -> Flags:
@@ -99,6 +128,7 @@ def _from_rows(
         notes.append("The tariff is absent at the same times each day or week, so it is zero then.")
         others = [rests]
     if not counter:
+        parts = _signed(parts, meaning)
         together = add_parts(parts, meaning.name, others)
         parts = [together] if find_pace(together).regular else parts
     elif not says(meaning.name, "phase"):
@@ -110,7 +140,7 @@ def _from_rows(
         else _from_intervals(part, pace, meaning, notes)
         for part, pace in zip(parts, paces, strict=True)
     ]
-    return added(hours), paces[0].step if paces[0].regular else None
+    return added(_signed(hours, meaning) if counter else hours), paces[0].step if paces[0].regular else None
 
 
 def _are_counters(parts: list[Series], meaning: Meaning) -> bool:
@@ -176,5 +206,7 @@ def _from_logs(parts: list[Series], counter: bool, meaning: Meaning, notes: list
     ]
     until = max(int(part.times[-1]) for part in parts)  # a tariff that is not in use stays silent
     if counter:
-        return added([logged_counter_hours(part, until, meaning.phase, notes) for part in parts])
-    return added([logged_power_hours(part, until, meaning.phase) for part in parts])
+        hours = [logged_counter_hours(part, until, meaning.phase, notes) for part in parts]
+    else:
+        hours = [logged_power_hours(part, until, meaning.phase) for part in parts]
+    return added(_signed(hours, meaning))

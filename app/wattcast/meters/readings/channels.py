@@ -1,7 +1,7 @@
 """Find a table's meters and channels. A channel is one column of numbers, for one kind of row."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -20,13 +20,14 @@ COMPARED_ROWS = 2000
 _METER_AND_TARIFF = r"^(?P<meter>.*[0-9])(?P<flow>g?)[-_ (]+(?P<tariff>[A-Za-z][^0-9]*)$"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Channel:
     name: str  # what the column option takes
     label: str  # every word that describes it
     column: str
-    rows: Integers
+    rows: Integers = field(compare=False)
     sensor: str | None = None  # a smart home's id, which the meter option takes
+    sign: int = field(default=1, compare=False)  # -1 where the column option subtracts it
 
 
 @dataclass(frozen=True)
