@@ -5,6 +5,7 @@ A description is the option's help, and the cure in its error message. A title n
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -117,6 +118,9 @@ class ReadOptions(ZoneAndUnit, frozen=True):
     )
     date_order: Literal["dmy", "mdy"] | None = Field(
         default=None, description="Say whether the day or the month is first in 01/02/2024."
+    )
+    last_day: date | None = Field(
+        default=None, title="date", description="For times of day with no dates: give the last one's date."
     )
     meter: str | None = Field(
         default=None, title="id", description="Give the meter to read, where the file holds several."

@@ -98,7 +98,6 @@ def test_figures_in_the_title_lend_no_unit():
     [
         (plain(step=24 * HOUR), "every day"),
         (lines("time,kwh", lambda t, _, v: f"{t:%F},{v}"), "every day"),
-        (lines("time,kwh", lambda t, _, v: f"{t:%R},{v}"), "Cannot read"),
         (lines("when,kwh", lambda t, _, v: f"week 3 hour {t.hour},{v}"), "Cannot read"),
         (lines("time,kwh", lambda t, _, v: f"{t},{v:.3f}".replace(".", ",")), "more cells than the header"),
         (lines("time,kwh", lambda t, _, v: f"{t},{v}\n{t},{v + 1}"), "different readings"),

@@ -126,11 +126,22 @@ def test_files_join_in_any_order_even_inside_an_hour():
     assert_hours(read(*parts), start=AUTUMN)
 
 
-def test_later_file_corrects_an_earlier_one_in_another_layout():
-    later = plain([9000, *HOURS[25:] * 1000], start=MIDNIGHT + 24 * HOUR, header="Start,Usage (Wh)")
-    hours = read(plain(HOURS[:30]), later)
+@pytest.mark.parametrize("header", ["time,kwh", "Start,Usage (kWh)"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_file_that_reaches_later_corrects_an_earlier_one_in_either_order(header, order):
+    later = plain([9, *HOURS[25:]], start=MIDNIGHT + 24 * HOUR, header=header)
+    hours = read(*[plain(HOURS[:30]), later][::order])
     assert_hours(hours, [*HOURS[:24], 9, *HOURS[25:]])
     assert noted(hours, "the later file is used")
+    assert_hours(read(*[plain([0, *HOURS[1:]]), plain(HOURS, header=header)][::order]))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_times_of_day_with_no_dates_ask_for_the_last_day(order):
+    header, *rows = naive(QUARTERS, QUARTER, AUTUMN).splitlines()
+    text = "\n".join([header, *(row[11:] for row in rows[::order])])
+    assert refusal(text).field == "last_day"
+    assert_hours(read(text, last_day=rows[-1][:10]), start=AUTUMN)
 
 
 @pytest.mark.parametrize("header", ["time,kwh", "Start,Usage (kWh)"])

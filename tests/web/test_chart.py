@@ -17,9 +17,9 @@ AUTUMN_EVE = datetime(2026, 10, 24, 20, tzinfo=BERLIN)
 
 @pytest.fixture
 def chart_of(gru, home):
-    def chart(missing=(), **options):
+    def chart(missing=(), glitch=(), **options):
         load = home.energy_kwh[:240].copy()
-        load[list(missing)] = np.nan
+        load[list(missing)], load[list(glitch)] = np.nan, 65_535
         site = make_site(load, AUTUMN_EVE - timedelta(hours=240), BERLIN, unit="kWh")
         return forecast_chart(forecast_site(site, gru, ForecastOptions(**options)))
 
@@ -70,6 +70,16 @@ def test_a_gap_stays_a_gap_and_a_lone_reading_shows(chart_of, drawn):
     history = re.search(r'class="mark-line.*?<path[^>]* d="([^"]*)"', drawing)[1]
     assert history.count("M") == 3
     assert len(re.findall(r'<path[^>]* d="[^"]*A[^>]* opacity="1"', drawing)) == 1  # dots are arcs
+
+
+def test_a_glitch_is_drawn_neither_as_history_nor_as_baseline(chart_of):
+    rows = chart_of(glitch=[-5])["data"]["values"]
+    for name, step in [("history", -4), ("baseline", 20)]:
+        assert [row["step"] for row in rows if row.get(name, 0) is None] == [step]
+
+
+def test_the_line_is_the_mean_which_totals_add_up(chart_of):
+    assert {"calculate": "datum.mean", "as": "Forecast"} in chart_of()["layer"][2]["transform"]
 
 
 def test_the_legend_names_the_band_and_the_axis_the_sites_days(chart_of, drawn):

@@ -10,6 +10,7 @@ from wattcast.errors import BadInput, option
 from wattcast.meters.choice import Rank
 from wattcast.meters.hourly.hours import Hours, added, overlaid
 from wattcast.meters.phrases import ONE_METER_ADVICE, counted, listed
+from wattcast.meters.readings.series import lateness
 from wattcast.meters.source import Load
 from wattcast.meters.words import fold
 
@@ -27,9 +28,10 @@ def phase_of_file(name: str) -> str | None:
 
 
 def join_loads(loads: Sequence[Load], file_names: Sequence[str], notes: list[str]) -> tuple[Hours, Load]:
-    """Make one series of the loads, each from the file of that name. Also returns the last load used."""
-    kept = {load: name for load, name in zip(loads, file_names, strict=True) if load.rank != Rank.EXPORT}
-    kept = kept or dict(zip(loads, file_names, strict=True))
+    """Make one series of the loads, each from the file of that name. Also returns the latest load."""
+    names = dict(zip(loads, file_names, strict=True))
+    loads = sorted(loads, key=lambda it: lateness(it.hours.first, it.hours.end, it.hours.values))
+    kept = {load: names[load] for load in loads if load.rank != Rank.EXPORT} or names
     if len(kept) < len(loads):
         notes.append("A file that holds only export is left out.")
     if len({load.understood.unit is None for load in kept}) > 1:
@@ -56,7 +58,8 @@ def _one_after_another(periods: list[Hours], notes: list[str]) -> Hours:
         joined, earlier, later = overlaid(joined, period)
         differing = (~np.isclose(earlier, later, rtol=0.01, atol=0.002)).sum()
         if differing > max(len(later) // 4, 4):
-            raise BadInput("file", f"The files disagree on {counted(differing, 'hour')}. {ONE_METER_ADVICE}")
+            message = f"The files disagree on {counted(differing, 'hour')}. {ONE_METER_ADVICE}"
+            raise BadInput("file", message, code="conflict")
         if differing:
             notes.append(f"The files disagree on {counted(differing, 'hour')}; the later file is used.")
     return joined

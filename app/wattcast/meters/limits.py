@@ -50,6 +50,7 @@ def reserve(size: int) -> None:
             f"Reading this would take more than {LEAST_ALLOWANCE // 10**6} MB of memory, and more than "
             f"{ALLOWANCE_PER_BYTE} times its size. Export fewer columns or a shorter period, or give the "
             "readings as plain CSV.",
+            code="too_large",
         )
     _LEFT.set(left - size)
 
@@ -72,13 +73,15 @@ def check_size(rows: int, columns: int) -> None:
             "file",
             f"The table has {rows:,} rows and {columns:,} columns; the limits are {MAX_COLUMNS:,} columns "
             f"and {MAX_CELLS:,} cells. Export fewer columns or a shorter period.",
+            code="too_large",
         )
 
 
 def reserve_unpacked(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
         limit = f"{MAX_UNPACKED_BYTES // 10**6} MB"
-        raise BadInput("file", f"The file unpacks to more than {limit}. Give the readings as plain CSV.")
+        message = f"The file unpacks to more than {limit}. Give the readings as plain CSV."
+        raise BadInput("file", message, code="too_large")
     reserve(size)
 
 

@@ -52,14 +52,14 @@ def read_meter(
         zone = source.zones.site or zone
     dated = sources[0].timeline is not None
     if len(sources) > 1 and not all(source.timeline for source in sources):
-        raise BadInput("file", "A file with no times cannot be joined to others. Give it alone.")
+        message = "A file with no times cannot be joined to others. Give it alone."
+        raise BadInput("file", message, code="conflict")
 
     load, last = join_loads(loads, [names[0] for names, _ in tables], notes)
     load, hours = load.trimmed(), load.at(HOURLY).trimmed()
     if not len(hours.values):
-        raise BadInput(
-            "file", "No hour has all of its readings. Export a longer period, or one with fewer gaps."
-        )
+        message = "No hour has all of its readings. Export a longer period, or one with fewer gaps."
+        raise BadInput("file", message, code="gaps")
     with refusing():
         covariates = meter_covariates(sources, weather, zone, load, notes)
 

@@ -1,7 +1,7 @@
-"""The forecast's chart, as a Vega-Lite specification. The page and `--plot` both draw this one.
+"""The forecast's chart, as a Vega-Lite specification.
 
 The x axis counts elapsed steps, and its labels are written here. So the viewer's own zone cannot move
-them, and the hour that comes twice in autumn takes two places.
+them, and the hour that comes twice in autumn takes two places. The line is the mean, which totals add up.
 """
 
 import json
@@ -37,7 +37,7 @@ class Series(NamedTuple):
 GREY, GREEN, ORANGE = "#7a889c", "#0e9c81", "#d97706"
 LINES = {
     "history": Series("History", GREY, 1.6),
-    "forecast": Series("Forecast", GREEN, 2.6),
+    "mean": Series("Forecast", GREEN, 2.6),
     "baseline": Series("Baseline", ORANGE, 1.6, (4, 3)),
 }
 BAND = Series("band", GREEN, 11, opacity=0.25)
@@ -112,20 +112,26 @@ def titled_chart(report: ForecastReport) -> Spec:
 def _rows(outlook: Outlook, site: Site, band: Band | None) -> list[Spec]:
     """Give a row for each step of the recent history and of the answer. The last reading is step 0."""
     answer = outlook.answer
-    history = site.load[-max(MIN_HISTORY_HOURS * site.step.per_hour, len(answer.mean)) :]
-    columns: dict[str, Any] = {"forecast": answer.forecast, "mean": answer.mean, "baseline": answer.baseline}
+    history = outlook.recent(max(MIN_HISTORY_HOURS, -(-len(answer.mean) // site.step.per_hour)))
+    last_day = slice(-site.step.per_day, None)
+    glitches = site.load[last_day][np.isnan(history[last_day])]  # which the baseline repeats
+    baseline = np.where(np.isin(answer.baseline, glitches), np.nan, answer.baseline)
+    columns: dict[str, Any] = {"forecast": answer.forecast, "mean": answer.mean, "baseline": baseline}
     if band:
         columns |= {"low": answer.quantiles[band.low], "high": answer.quantiles[band.high]}
     rows: list[Spec] = [
-        {"step": step, "history": None if math.isnan(value) else value}
-        for step, value in enumerate(history.tolist(), 1 - len(history))
+        {"step": step, "history": _known(value)} for step, value in enumerate(history, 1 - len(history))
     ]
     rows += [
-        {"step": outlook.span.first + at + 1} | {name: float(values[at]) for name, values in columns.items()}
+        {"step": outlook.span.first + at + 1} | {name: _known(values[at]) for name, values in columns.items()}
         for at in range(len(answer.mean))
     ]
     number = number_format(float(np.abs(answer.mean).max()))
     return [row | {"hover": _hover(site, row, band, number)} for row in rows]
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
 
 
 def _hover(site: Site, row: Spec, band: Band | None, number: Callable[[float], str]) -> dict[str, str]:
@@ -137,9 +143,9 @@ def _hover(site: Site, row: Spec, band: Band | None, number: Callable[[float], s
     if "history" in row:
         return {"title": title, "Reading": amount("history")}
     return (
-        {"title": title, "Forecast": amount("forecast")}
+        {"title": title, "Forecast": amount("mean")}
         | ({f"{band.width} band": f"{number(row['low'])} to {amount('high')}"} if band else {})
-        | {"Expected (mean)": amount("mean"), "Baseline": amount("baseline")}
+        | {"Median": amount("forecast"), "Baseline": amount("baseline")}
     )
 
 

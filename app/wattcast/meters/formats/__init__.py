@@ -27,7 +27,7 @@ def load_table(file: MeterFile) -> Table:
         first = next(rest)
         blocks = chain([first], rest)
         if not first.strip():
-            raise BadInput("file", "The file is empty. Export it again.")
+            raise BadInput("file", "The file is empty. Export it again.", code="empty")
         if first.startswith("<"):
             return green_button_table("\n".join(reserve_document(blocks, "<=")))
         if first.startswith(("{", "[")):

@@ -28,7 +28,8 @@ def find_encoding(stream: BinaryIO) -> str:
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0)
     match = min(matches, key=lambda it: it.encoding != "utf_8", default=None)  # valid UTF-8 is no accident
     if match is None or first.startswith((b"%PDF", b"\x1f\x8b")):
-        raise BadInput("file", "This is not text, a workbook or Parquet. Unpack it, or export it as CSV.")
+        message = "This is not text, a workbook or Parquet. Unpack it, or export it as CSV."
+        raise BadInput("file", message, code="not_a_table")
     return match.encoding
 
 

@@ -53,9 +53,8 @@ def find_pace(series: Series) -> Pace:
     if series.lengths is not None and (series.lengths > 0).any():
         pace = Pace(commonest(series.lengths[series.lengths > 0].astype(np.int64)), regular=True)
     elif not len(gaps):
-        raise BadInput(
-            "file", "The file has a single reading, which does not tell how long it lasted. Export more."
-        )
+        message = "The file has a single reading, which does not tell how long it lasted. Export more."
+        raise BadInput("file", message, code="too_short")
     else:
         step = commonest(gaps)
         short = gaps[gaps <= MS_PER_HOUR]
@@ -68,9 +67,8 @@ def find_pace(series: Series) -> Pace:
         pace = Pace(step, True) if on_grid and step >= MS_PER_MINUTE else Pace(int(np.median(gaps)), False)
     if pace.step > MS_PER_HOUR + MS_PER_MINUTE:
         every = spoken(pace.step / MS_PER_SECOND)
-        raise BadInput(
-            "file", f"The file has a reading every {every}. Export hourly readings, or finer ones."
-        )
+        message = f"The file has a reading every {every}. Export hourly readings, or finer ones."
+        raise BadInput("file", message, code="too_coarse")
     return pace
 
 

@@ -114,12 +114,29 @@ def place_in_time(
     if (times[1:] > times[:-1]).all() and not np.isnan(times[:1]).any():
         return Series(times.astype(np.int64), values, lengths)
     # Among rows with one time, those with a value come last, and of those the latest file's. NaN sorts last.
-    order = np.lexsort((~np.isnan(values), times))[: np.count_nonzero(~np.isnan(times))]
+    by_file = [_file_ranks(times, values, cuts)] if len(cuts) else []
+    order = np.lexsort((*by_file, ~np.isnan(values), times))[: np.count_nonzero(~np.isnan(times))]
     times = times[order].astype(np.int64)
     series = Series(times, values[order], None if lengths is None else lengths[order])
     if (times[1:] > times[:-1]).all():
         return series
     return _once_each(series, table.file_of(channel.rows[order]), channel, notes)
+
+
+def lateness(first: float, last: float, values: Floats) -> tuple[float, ...]:
+    """Order a meter's files by what they hold, so that the order in which they are given does not matter.
+
+    Of two files for the same period, the later has more use in it, as late readings have come in by then.
+    """
+    return last, first, float(np.nansum(values))
+
+
+def _file_ranks(times: Floats, values: Floats, cuts: Integers) -> Integers:
+    """For each row, its file's place from the earliest to the latest. The files begin at the `cuts`."""
+    files = list(zip(np.split(np.nan_to_num(times), cuts), np.split(values, cuts), strict=True))
+    keys = [lateness(when.min(), when.max(), readings) for when, readings in files]
+    ranks = np.argsort(sorted(range(len(files)), key=keys.__getitem__)).astype(np.int32)
+    return ranks.repeat([len(when) for when, _ in files])
 
 
 def _once_each(series: Series, files: Integers, channel: Channel, notes: list[str]) -> Series:
@@ -133,6 +150,7 @@ def _once_each(series: Series, files: Integers, channel: Channel, notes: list[st
             "file",
             f"{quoted(channel.name)} has different readings for the same time, {len(clashing):,} times from "
             f"{day_of(clashing[0])}, and nothing tells them apart. {ONE_METER_ADVICE}",
+            code="conflict",
         )
     notes += left_out((repeats & ~clash).sum(), "row", "that repeated another")
     unsettled = np.unique(series.times[1:][clash & (np.diff(files) == 0)])

@@ -1,7 +1,7 @@
 """Which columns tell a row's time, and which end of its interval that is."""
 
 from dataclasses import dataclass, replace
-from datetime import tzinfo
+from datetime import date, tzinfo
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,7 @@ from wattcast.meters.types import Edge
 from wattcast.meters.words import fold, says, unit_in
 from wattcast.options import ReadOptions
 from wattcast.runtime.tensors import Floats
-from wattcast.units import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE, MS_PER_SECOND
+from wattcast.units import EPOCH, MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE, MS_PER_SECOND
 
 MOST_TIME_COLUMNS = 12
 STRAY_DAYS = 3653  # a few rows that lie ten years from all the others come from a clock that was reset
@@ -51,7 +51,7 @@ def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timel
         label: read_stamps(table.blocks(texts[label]), options.date_order, notes) for label in considered
     }
     numbering = find_numbering(table, used)
-    candidates = _candidates(written, numbering)
+    candidates = _candidates(written, numbering) or _undated(written, options.last_day)
     if not candidates:
         _refuse_unread_times(table, written)
         return None
@@ -101,6 +101,22 @@ def _candidates(written: dict[str, Written], numbering: Numbering | None) -> lis
     return found or [
         _timeline(label, it.day, np.maximum(it.clock, 0), it.offset) for label, it in days.items()
     ]
+
+
+def _undated(written: dict[str, Written], last_day: date | None) -> list[Timeline]:
+    """Date a column of times of day, by counting its midnights back from the last day."""
+    whole = {label: it for label, it in written.items() if (it.clock >= 0).all() and np.ptp(it.clock)}
+    if not whole:
+        return []
+    if last_day is None:
+        message = f"The times have no dates. Give the last one's with {option('last_day')}, as in 2026-03-31."
+        raise BadInput("last_day", message, code="no_dates")
+    label, stamps = next(iter(whole.items()))
+    onward = slice(None, None, direction_of(stamps.clock))
+    # In autumn the clocks go back by up to an hour within a day.
+    days = np.r_[0, np.diff(stamps.clock[onward]) < -MS_PER_HOUR].cumsum()
+    midnights = (days - days[-1] + (last_day - EPOCH).days) * float(MS_PER_DAY)
+    return [_timeline(label, midnights[onward], stamps.clock, stamps.offset)]
 
 
 def _clock_of(stamps: Written) -> Floats:
@@ -219,6 +235,7 @@ def _check_rows(table: Table, timeline: Timeline, text: pl.Expr | None, notes: l
             "file",
             f"Cannot read the time of {counted(unread.sum(), 'row')} in {quoted(timeline.label)}"
             f"{f', such as {quoted(example)}' if example else ''}. Write times as 2024-01-31 13:00.",
+            code="unreadable_times",
         )
     notes += left_out(unread.sum(), "row", "with no readable time, such as a total has")
 
@@ -257,4 +274,5 @@ def _refuse_unread_times(table: Table, written: dict[str, Written]) -> None:
                 f"Cannot read {quoted(cells[0 if names_each_row else -1], 30)} in {quoted(name)} as a "
                 "date and time. "
                 "Export hourly readings or finer ones, with times such as 2024-01-31 13:00.",
+                code="unreadable_times",
             )
