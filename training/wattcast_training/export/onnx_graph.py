@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from functools import cache
 from itertools import count
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 import onnx
 import onnxruntime
 import torch
-from onnx import TensorProto, helper
+from cachetools import LRUCache, cached
+from onnx import TensorProto, helper, numpy_helper
 
 from wattcast.runtime.onnx_graph import CPU, HARMFUL_WITH_SIZES
 from wattcast.units import HOURS_PER_WEEK
@@ -33,7 +33,10 @@ class _Builder:
     def __init__(self, network: Network) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.weights: dict[bytes, TensorProto] = {}
-        self.traced = cache(lambda name: _trace(Step(network, name)))
+        # Work on weights alone stands before all branches, so that its result is stored once.
+        self.on_weights: dict[bytes, onnx.NodeProto] = {}
+        self._fixed_edges = {""}
+        self._network = network
         self._numbers = count()
 
     def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
@@ -58,7 +61,14 @@ class _Builder:
         return lambda: [self.node("Identity", edge) for edge in edges]
 
     def step(self, name: str, **arguments: str) -> Callable[[], Edges]:
-        return lambda: self._insert(self.traced(name).graph, arguments)
+        step = Step(self._network, name)
+        graph, state = _trace(step).graph, step.state_dict()
+        weights = {
+            it.name: self._shared(numpy_helper.from_array(state[it.name].numpy()))
+            for it in graph.input
+            if it.name not in arguments
+        }
+        return lambda: self._insert(graph, arguments | weights)
 
     def _branch(self, build: Callable[[], Edges]) -> onnx.GraphProto:
         outer, self.nodes = self.nodes, []
@@ -68,18 +78,20 @@ class _Builder:
 
     def _insert(self, graph: onnx.GraphProto, arguments: dict[str, str]) -> Edges:
         """Copy a traced graph's nodes, without repeats: each costs time when a session opens."""
-        names = arguments | {"": ""} | {tensor.name: self._shared(tensor) for tensor in graph.initializer}
-        computed: dict[bytes, Edges] = {}
+        names = arguments | {"": ""}
+        own: dict[bytes, onnx.NodeProto] = {}
         for node in graph.node:
             if node.op_type == "Constant":
                 names[node.output[0]] = self._shared(node.attribute[0].t)
                 continue
             copy = helper.make_node(node.op_type, [names[edge] for edge in node.input], [])
             copy.attribute.extend(node.attribute)
-            if (work := copy.SerializeToString()) not in computed:
-                copy.output[:] = computed[work] = [self._new_name() for _ in node.output]
-                self.nodes.append(copy)
-            names.update(zip(node.output, computed[work], strict=True))
+            is_fixed = self._fixed_edges.issuperset(copy.input)
+            kept = (self.on_weights if is_fixed else own).setdefault(copy.SerializeToString(), copy)
+            kept.output[:] = list(kept.output) or [self._new_name() for _ in node.output]
+            self._fixed_edges.update(kept.output if is_fixed else ())
+            names.update(zip(node.output, kept.output, strict=True))
+        self.nodes += own.values()
         return [names[output.name] for output in graph.output]
 
     def _shared(self, tensor: TensorProto) -> str:
@@ -88,6 +100,7 @@ class _Builder:
         nameless.name = ""
         shared = self.weights.setdefault(nameless.SerializeToString(), nameless)
         shared.name = shared.name or self._new_name()
+        self._fixed_edges.add(shared.name)
         return str(shared.name)
 
     def _new_name(self) -> str:
@@ -107,8 +120,9 @@ def export_onnx(network: Network) -> bytes:
         ]
         for tensors in (network.tensors.inputs, network.tensors.outputs)
     )
-    graph = helper.make_graph(builder.nodes, "wattcast", inputs, outputs, list(builder.weights.values()))
-    traced = builder.traced("full")
+    nodes = [*builder.on_weights.values(), *builder.nodes]
+    graph = helper.make_graph(nodes, "wattcast", inputs, outputs, list(builder.weights.values()))
+    traced = _trace(Step(network, "full"))
     model = helper.make_model(graph, opset_imports=traced.opset_import, ir_version=traced.ir_version)
     onnx.checker.check_model(model)
     return _simplified(model)
@@ -176,7 +190,9 @@ def _site(builder: _Builder) -> Edges:
     return builder.either(builder.node("Or", is_driven, is_long), staged, lambda: _plain(builder))
 
 
+@cached(LRUCache(32), key=lambda step: (type(step.network), repr(step.network.spec), step.name))
 def _trace(step: Step) -> onnx.ModelProto:
+    """A step's graph, with its weights as inputs. Tracing takes seconds, so networks alike share it."""
     buffer, example = io.BytesIO(), step.example
     torch.onnx.export(
         step,
@@ -188,6 +204,9 @@ def _trace(step: Step) -> onnx.ModelProto:
             for name in example
         },
         opset_version=OPSET,
+        export_params=False,
+        keep_initializers_as_inputs=True,  # or weights that happen to be equal would become one
+        do_constant_folding=False,
         dynamo=False,  # the newer exporter drops tiny constants and can freeze the number of days
     )
     model = onnx.load_from_string(buffer.getvalue())
