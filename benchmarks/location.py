@@ -186,29 +186,37 @@ def cost(model: str, models: Path | None, tiny: bool) -> None:
 @model_option
 @models_option
 @tiny_option
-@click.option("--realtime", is_flag=True, help="On a busy Linux machine, put the server and the timer first.")
-def delay(model: str, models: Path | None, tiny: bool, realtime: bool) -> None:
-    """The delay of small forecasts while other requests wait for the weather of new places."""
+def delay(model: str, models: Path | None, tiny: bool) -> None:
+    """The delay of small forecasts while other requests wait for the weather of new places.
+
+    As a control, as many clients send the same weather themselves, and pause as long as a call takes.
+    """
     rounds, seconds = (1, 1) if tiny else (3, 4)
-    places, request = count(1), pair(28, 0, model)[0]
+    places, (located, carried) = count(1), pair(28, 0, model)
     with service(made_up, models) as (server, meteo), process_pool(1) as timer:
         meteo.latency_seconds = 0.1 if tiny else 1
-        for pid in (server.process.pid, timer.submit(os.getpid).result()) if realtime else ():
-            os.sched_setscheduler(pid, os.SCHED_RR, os.sched_param(1))
 
-        def p99_ms(clients: int) -> float:
+        def send_weather() -> None:
+            time.sleep(meteo.latency_seconds)
+            answer(server, carried)
+
+        def wait_for_weather() -> None:
+            answer(server, located | {"location": [next(places) / 100, 0]})
+
+        def p99_ms(request: Callable[[], None] | None) -> float:
             timing = timer.submit(paced_p99_ms, server.client.base_url.port, seconds)
 
-            def wait_for_weather(_: int) -> None:
-                while not timing.done():
-                    answer(server, request | {"location": [next(places) / 100, 0]})
+            def repeat(_: int) -> None:
+                while request and not timing.done():
+                    request()
 
             with ThreadPoolExecutor(WAITING_CLIENTS) as threads:
-                list(threads.map(wait_for_weather, range(clients)))
+                list(threads.map(repeat, range(WAITING_CLIENTS)))
             return timing.result()
 
-        delays = [[p99_ms(clients) for clients in (0, WAITING_CLIENTS)] for _ in range(rounds)]
-    heading("Small forecasts", "Alone", f"Beside {WAITING_CLIENTS} that wait for weather")
+        delays = [[p99_ms(it) for it in (None, send_weather, wait_for_weather)] for _ in range(rounds)]
+    others = (f"Beside {WAITING_CLIENTS} that {it}" for it in ("send their weather", "wait for weather"))
+    heading("Small forecasts", "Alone", *others)
     for number, each in enumerate(delays, 1):
         row(f"p99 in ms, round {number}", *(f"{it:.2f}" for it in each))
 

@@ -3,13 +3,17 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from stand_in import running
 
+from wattcast.api import workers
 from wattcast.weather.gathered import CREDIT
 
 ZONE = "Europe/Amsterdam"
@@ -17,11 +21,11 @@ ZONE = "Europe/Amsterdam"
 
 @pytest.fixture(scope="module")
 def service(start_server, tmp_path_factory):
-    """Two server processes, with the stand-in that they call as `meteo`. Each test has its own places."""
+    """A server, with the stand-in that it calls as `meteo`. Each test has its own places."""
     folder = str(tmp_path_factory.mktemp("cache"))
     with running() as meteo:
         environment = {"WATTCAST_WEATHER_URL": meteo.url, "XDG_CACHE_HOME": folder, "no_proxy": "127.0.0.1"}
-        with start_server("--workers", 2, **environment) as client:
+        with start_server(**environment) as client:
             client.meteo = meteo
             yield client
 
@@ -72,24 +76,66 @@ def test_a_batch_asks_about_many_places_in_one_call(service, meteo, heated):
     assert timeless["error"][0]["loc"] == ["body", "location"]
 
 
+@contextmanager
+def waiting_for_silence(service, place, send, count):
+    """Gives the futures of `count` requests, once the stand-in holds their call. It answers afterwards."""
+    service.meteo.failure = "silence"
+    service.meteo.released.clear()
+    with ThreadPoolExecutor(count) as threads:
+        try:
+            waiting = [threads.submit(send) for _ in range(count)]
+            while not calls_about(service, place):
+                assert not any(each.done() for each in waiting)
+                time.sleep(0.005)
+            yield waiting
+        finally:
+            service.meteo.failure = None
+            service.meteo.released.set()
+
+
 def test_requests_that_wait_for_one_call_hold_up_no_others(service, heated):
     home, place = heated(), (20.0, 20.0)
     service.post("/forecast", json=home.request(location=[21, 21]))
-    service.meteo.failure = "silence"
-    with ThreadPoolExecutor(40) as threads:
-        request = home.request(location=place)
-        waiting = [threads.submit(service.post, "/forecast", json=request) for _ in range(40)]
-        for _ in range(2000):
-            if calls_about(service, place):
-                break
-            time.sleep(0.005)
+    send = partial(service.post, "/forecast", json=home.request(location=place))
+    with waiting_for_silence(service, place, send, 40) as waiting:
         assert service.post("/forecast", json=home.request()).is_success
         assert service.post("/forecast", json=home.request(location=[21, 21])).json()["notes"][-1] == CREDIT
         assert not any(each.done() for each in waiting)
-        service.meteo.failure = None
-        service.meteo.released.set()
-        assert all(each.result().json()["notes"][-1] == CREDIT for each in waiting)
+    assert all(each.result().json()["notes"][-1] == CREDIT for each in waiting)
     assert len(calls_about(service, place)) == 1
+
+
+def test_files_that_wait_for_weather_leave_the_workers_to_other_files(service, heated):
+    send = partial(service.post, "/forecast/file", content=as_csv(heated()))
+    located = partial(send, params={"location": "30,30", "timezone": ZONE})
+    send()
+    with waiting_for_silence(service, (30, 30), located, 2 * workers.PROCESSES) as waiting:
+        assert send().is_success
+        assert not any(each.done() for each in waiting)
+    assert all(CREDIT in each.result().json()["notes"] for each in waiting)
+
+
+def test_if_the_fetching_process_is_killed_the_forecast_does_without_and_the_next_has_weather(
+    service, heated
+):
+    send = partial(service.post, "/forecast", json=heated().request(location=(40, 40)))
+    with waiting_for_silence(service, (40, 40), send, 1) as (waiting,):
+        for process in psutil.Process(service.process.pid).children():
+            if any(it.raddr.port == service.meteo.server_port for it in process.net_connections()):
+                process.kill()
+        assert waiting.result().json()["notes"][-1].endswith("failed, so no weather was added.")
+    assert send().json()["notes"][-1] == CREDIT
+
+
+def test_two_server_processes_make_one_call_for_one_place(start_server, meteo, heated):
+    meteo.latency_seconds, request = 0.2, heated().request(location=(50, 50))
+    with (
+        start_server("--workers", 2, WATTCAST_WEATHER_URL=meteo.url) as client,
+        ThreadPoolExecutor(20) as threads,
+    ):
+        replies = list(threads.map(lambda _: client.post("/forecast", json=request), range(20)))
+    assert all(reply.json()["notes"][-1] == CREDIT for reply in replies)
+    assert len(meteo.calls) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """`POST /forecast/batch`"""
 
-import asyncio
 from codecs import BOM_UTF8
 from typing import Any
 
@@ -13,7 +12,7 @@ from wattcast.api.limits import MAX_BATCH_ANSWER_NUMBERS, MAX_BATCH_VALUES
 from wattcast.api.problems import Detail, Refusal, bad_input, invalid, refusal
 from wattcast.api.replies import json_reply
 from wattcast.api.schemas import BatchRequest, ForecastRequest
-from wattcast.api.waiting import Lacking, add_weather
+from wattcast.api.waiting import Lacking, add_weather, when_weather_is_in
 from wattcast.errors import BadInput
 from wattcast.forecasting.jobs import Job, run_jobs
 from wattcast.runtime.catalog import Catalog
@@ -30,7 +29,7 @@ Item = Job | Detail
 def answer_batch(catalog: Catalog, body: bytes) -> Response:
     items, lacking = _items(_parse(body), catalog)
     if lacking:
-        asyncio.run(add_weather(lacking))
+        add_weather(lacking)
     return _answer(items)
 
 
@@ -42,7 +41,7 @@ async def answer_if_quick(catalog: Catalog, body: bytes) -> Response | None:
     if _numbers_asked_for(items) > QUICK_ANSWER_NUMBERS:
         return None
     if lacking:
-        await add_weather(lacking)
+        await when_weather_is_in(add_weather, lacking)
     return _answer(items)
 
 

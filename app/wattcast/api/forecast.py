@@ -12,7 +12,7 @@ from wattcast.api.batcher import Batcher
 from wattcast.api.problems import Refusal, bad_input, invalid
 from wattcast.api.replies import json_bytes, planner_reply
 from wattcast.api.schemas import ForecastRequest
-from wattcast.api.waiting import add_weather, on_weather_thread
+from wattcast.api.waiting import add_weather, when_weather_is_in
 from wattcast.covariates import COVARIATES
 from wattcast.errors import BadInput
 from wattcast.forecasting.jobs import Job, job_for, run_jobs
@@ -52,7 +52,7 @@ class ForecastRoute:
         try:
             job = job_of(request := _parse(body), self._catalog)
             if request.location:
-                await add_weather([(job, forecast_need(job.site, job.model, request))])
+                await when_weather_is_in(add_weather, [(job, forecast_need(job.site, job.model, request))])
             del request  # its floats would fill the processor's cache while the job waits for its batch
             # A long history takes the model milliseconds, for which it frees the GIL.
             if job.length // job.site.step.per_hour > QUICK_HOURS:
@@ -70,7 +70,7 @@ class ForecastRoute:
         try:
             site, model = in_kwh(site_of(request, None)), self._catalog[request.model]
             plan = partial(plan_input, form, site, model, request, remote=True)
-            return planner_reply(*(await on_weather_thread(plan) if request.location else plan()))
+            return planner_reply(*await when_weather_is_in(plan))
         except BadInput as error:
             raise Refusal(422, bad_input(error)) from None
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import pkgutil
+from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from threading import Event
@@ -14,8 +15,11 @@ from starlette.responses import PlainTextResponse, Response
 from wattcast.api import limits
 from wattcast.api.problems import Refusal, busy, disconnected
 from wattcast.api.settings import Settings
+from wattcast.api.waiting import bring
 from wattcast.processes import SPAWN, follow_parent
 from wattcast.runtime.catalog import Catalog
+from wattcast.weather.deferring import NotAtHand, Wants, without_waiting
+from wattcast.weather.gathered import Weather
 
 PROCESSES = 2  # so that one long job leaves room for short ones
 NICENESS = 10  # small forecasts come first
@@ -28,6 +32,7 @@ class Call(NamedTuple):
 
     function: str  # "module:name", which keeps that module's imports out of the server
     arguments: tuple[object, ...]
+    brought: Mapping[Wants, Weather] = {}
 
 
 class Workers:
@@ -44,7 +49,7 @@ class Workers:
         if self._jobs >= limits.MAX_WAITING_JOBS:
             raise busy(f"{self._jobs} files and batches are already waiting.")
         self._jobs += 1
-        job = asyncio.create_task(self._run_when_free(Call(function, arguments)))
+        job = asyncio.create_task(self._run_with_weather(Call(function, arguments)))
         client = asyncio.create_task(_until_disconnected(request))
         try:
             await asyncio.wait([job, client], return_when=asyncio.FIRST_COMPLETED)
@@ -60,7 +65,13 @@ class Workers:
         for worker in self._all:
             worker.stop()
 
-    async def _run_when_free(self, call: Call) -> Response:
+    async def _run_with_weather(self, call: Call) -> Response:
+        """A job that lacks weather gives up its worker while it waits, and then begins again."""
+        while isinstance(result := await self._run_when_free(call), NotAtHand):
+            call = call._replace(brought={**call.brought, result.wants: await bring(result.wants)})
+        return result
+
+    async def _run_when_free(self, call: Call) -> Response | NotAtHand:
         worker, abandoned = await self._free.get(), Event()
         running = asyncio.get_running_loop().run_in_executor(None, worker.run, call, abandoned)
         running.add_done_callback(lambda _: self._free.put_nowait(worker))
@@ -78,7 +89,7 @@ class Worker:
         self._process = SPAWN.Process()
         self._pipe: Connection | None = None
 
-    def run(self, call: Call, abandoned: Event) -> Response:
+    def run(self, call: Call, abandoned: Event) -> Response | NotAtHand:
         pipe = self._live_pipe()
         try:
             pipe.send(call)
@@ -125,11 +136,14 @@ def _serve(pipe: Connection, settings: Settings, idle_seconds: float) -> None:
             pipe.send(_answer(catalog, pipe.recv()))
 
 
-def _answer(catalog: Catalog, call: Call | None) -> Response | None:
+def _answer(catalog: Catalog, call: Call | None) -> Response | NotAtHand | None:
     if call is None:
         return None
     try:
-        return pkgutil.resolve_name(call.function)(catalog, *call.arguments)
+        with without_waiting(call.brought):
+            return pkgutil.resolve_name(call.function)(catalog, *call.arguments)
+    except NotAtHand as lack:
+        return lack
     except Refusal as refused:
         return refused.response
     except Exception:

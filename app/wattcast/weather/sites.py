@@ -13,6 +13,7 @@ from wattcast.forecasting.site import Site
 from wattcast.forecasting.span import find_span
 from wattcast.options import BacktestOptions, ForecastOptions, Place, SiteOptions
 from wattcast.runtime.model import Model
+from wattcast.weather.deferring import BROUGHT, NotAtHand
 from wattcast.weather.gathered import NO_OLD_FORECASTS, Weather, past_forecasts
 from wattcast.weather.open_meteo import FIRST_PREVIOUS_RUN_DAY, Server
 from wattcast.weather.records import Want, days_of
@@ -87,23 +88,26 @@ def fetchable(channels: Container[str]) -> list[Covariate]:
     return [it for it in COVARIATES.values() if it.open_meteo and it.channel in channels]
 
 
-def at_hand(wants: Sequence[Want]) -> Weather | None:
-    """The weather, if this process has it fresh in memory. It waits for neither disk nor network."""
-    from wattcast.weather.memory import recall  # here, so that start-up does not pay for it
-
-    url, now, records = Server().url, time.time(), {}
-    for place, variable, days in wants:
-        record = records[place, variable] = recall((url, place, variable))
-        if not record.is_fresh(days, now):
-            return None
-    return Weather(records, now)
-
-
 def gather(wants: Sequence[Want]) -> Weather:
-    """The weather from the cache or the server, as far as either has it. This can take seconds."""
+    """The weather from the cache or the server, as far as either has it.
+
+    This can take seconds, except within `without_waiting`.
+    """
+    from wattcast.weather import memory  # here, so that start-up does not pay for it
+
+    url, now, brought = Server().url, time.time(), BROUGHT.get()
+    if brought and (weather := brought.get(tuple(wants))):
+        for (place, variable), record in weather.records.items():
+            memory.remember((url, place, variable), record)
+        return weather
+    records = {(place, variable): memory.recall((url, place, variable)) for place, variable, _ in wants}
+    if all(records[place, variable].is_fresh(days, now) for place, variable, days in wants):
+        return Weather(records, now)
+    if brought is not None:
+        raise NotAtHand(tuple(wants))
     from wattcast.weather.fetching import Fetcher
 
-    return at_hand(wants) or Fetcher(wants).fetch()
+    return Fetcher(wants).fetch()
 
 
 def _need(site: Site, location: Place | str, covariates: Sequence[Covariate], steps: range) -> Need:
