@@ -107,7 +107,6 @@ def test_figures_in_the_title_lend_no_unit():
     ids=[
         "daily",
         "no time of day",
-        "no date",
         "odd times",
         "split numbers",
         "two series",

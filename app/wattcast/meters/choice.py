@@ -161,10 +161,26 @@ def _settle(top: list[Channel], hours_of: HoursOf) -> list[Channel]:
 
 def _are_tariffs(channels: list[Channel]) -> bool:
     """Whether the labels differ only in their tariff or phase."""
-    labels = [re.sub(r" \(\d+\)", "", channel.label) for channel in channels]  # less a repeated name's number
-    rests = {without(label, "tariff", "import", "consumption", "energy", "filler") for label in labels}
-    tariffs = set(map(_tariff_words, labels))
+    labels = list(map(_unnumbered, channels))
+    rests, tariffs = set(map(_less_tariff, channels)), set(map(_tariff_words, labels))
     return len(tariffs) == len(labels) and len(rests) == 1 and all(says(label, "tariff") for label in labels)
+
+
+def tariff_sets(channels: list[Channel]) -> list[list[Channel]]:
+    """Find the channels that belong together as the tariffs or phases of one thing, such as export."""
+    alike: dict[str, list[Channel]] = {}
+    for channel in channels:
+        if says(channel.label, "tariff"):
+            alike.setdefault(_less_tariff(channel), []).append(channel)
+    return [each for each in alike.values() if len(each) > 1 and _are_tariffs(each)]
+
+
+def _unnumbered(channel: Channel) -> str:
+    return re.sub(r" \(\d+\)", "", channel.label)  # less a repeated name's number
+
+
+def _less_tariff(channel: Channel) -> str:
+    return without(_unnumbered(channel), "tariff", "import", "consumption", "energy", "filler")
 
 
 def _tariff_words(label: str) -> frozenset[str]:

@@ -8,7 +8,7 @@ from datetime import UTC, timedelta, tzinfo
 import numpy as np
 
 from wattcast.errors import BadInput, Note, option, quoted
-from wattcast.meters.choice import Rank, choose_load, in_kind_of, other_tariffs, rank
+from wattcast.meters.choice import Rank, choose_load, in_kind_of, other_tariffs, rank, tariff_sets
 from wattcast.meters.hourly.energy import Energy, Meaning, hourly_energy
 from wattcast.meters.hourly.hours import Hours, phase_without_zone
 from wattcast.meters.phrases import left_out, listed
@@ -65,7 +65,9 @@ class Source:
         chosen = choose_load(offered, wanted, lambda channels: self._energy(channels, [])[0].hours, empty)
         energy, unit = self._energy(chosen, self.notes)
         found = rank(chosen[0].label)
-        others = [it.name for it in self.channels if it not in chosen and rank(it.label) > Rank.NOT_LOAD]
+        loads = [it for it in self.channels if rank(it.label) > Rank.NOT_LOAD]
+        others = [it.name for it in loads if it not in chosen]
+        sums = [spelled(each) for each in tariff_sets(loads) if set(each) != set(chosen)]
         if wanted is None and others:
             self.notes.append(
                 Note(f"Not read: {listed(others)}. {option('column')} chooses another.", "column")
@@ -82,7 +84,7 @@ class Source:
             stamps=None if self.timeline is None else "instant" if instant else self.edge or "start",
             counter=energy.counter,
             meter=self.meter.name,
-            other_columns=tuple(others),
+            other_columns=(*sums, *others),
             other_meters=self.meter.others,
         )
         return Load(energy.hours, found, understood)
