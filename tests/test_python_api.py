@@ -10,8 +10,7 @@ import polars as pl
 import pytest
 
 import wattcast
-from wattcast.api.file_schemas import ForecastFileQuery
-from wattcast.python_inputs import site_from
+from wattcast.python_api.inputs import DataOptions, read_data
 
 ZONE = "Europe/Amsterdam"
 
@@ -122,7 +121,7 @@ def test_own_covariates_come_as_lists_by_name_or_as_columns(home, series):
 
 def test_a_series_given_as_irradiance_is_not_taken_for_the_temperature(series):
     sun = pd.Series(np.arange(len(series)) % 24 * 20.0, series.index)
-    site, _ = site_from(series, ForecastFileQuery(), {"irradiance": sun})
+    (site, _), _ = read_data(series, DataOptions(), {"irradiance": sun})
     assert list(site.covariates) == ["irradiance"]
     np.testing.assert_array_equal(site.covariates["irradiance"], sun)
 

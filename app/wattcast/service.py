@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
 
 from wattcast.errors import BadInput, option
 from wattcast.forecasting.backtest import Backtest, Forecaster, model_forecaster
+from wattcast.forecasting.detail.wanted import detail_for
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.replay import backtest_site
 from wattcast.forecasting.seen import seen_until
@@ -25,11 +28,22 @@ def site_of(meter: MeterHours, options: SiteOptions) -> Site:
 
 
 def forecast(
-    site: Site, catalog: Catalog, options: ForecastOptions, meter: MeterHours | None = None
+    site: Site,
+    catalog: Catalog,
+    options: ForecastOptions,
+    meter: MeterHours | None = None,
+    days_later: bool = False,
 ) -> ForecastReport:
-    """Forecast a site, with its weather and its days. The report describes `meter`, if it came from one."""
-    model, options = catalog[options.model], options.model_copy(update={"daily": True})
-    return ForecastReport(forecast_site(with_weather(site, model, options), model, options), meter)
+    """Forecast a site, with its weather and its days. The report describes `meter`, if it came from one.
+
+    Days take several times as long as the rest. With `days_later`, they are made when first asked for.
+    """
+    model, now = catalog[options.model], datetime.now(UTC)
+    make = partial(forecast_site, with_weather(site, model, options), model, now=now)
+    with_days = partial(make, options.model_copy(update={"daily": True}))
+    if days_later and detail_for(options, site.step).peak_step is None:
+        return ForecastReport(make(options), meter, with_days)
+    return ForecastReport(with_days(), meter)
 
 
 def backtest(site: Site, catalog: Catalog, options: BacktestOptions) -> Backtest:

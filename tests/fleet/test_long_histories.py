@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 from wattcast.fleet.output import Output
 from wattcast.fleet.run_backtest import backtest_fleet
-from wattcast.fleet.run_forecast import forecast_fleet
+from wattcast.fleet.run_forecast import forecast_totals
 from wattcast.fleet.sources.detection import find_fleet
 from wattcast.fleet.sources.files import Inputs
 from wattcast.fleet.totals import portfolio
@@ -43,7 +43,7 @@ def seasonal(rows_of):
 
 @pytest.fixture
 def total_of(saved, models, tmp_path):
-    def run(fleet, job=forecast_fleet, options=ForecastOptions):
+    def run(fleet, job=forecast_totals, options=ForecastOptions):
         inputs = Inputs((saved(fleet),), ReadOptions(covariates=["guests"]))
         files = find_fleet(inputs, FleetOptions(total=True))
         (report,) = job(files, options(model="long"), Output(tmp_path / "out"), models).reports.values()

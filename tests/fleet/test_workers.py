@@ -19,7 +19,7 @@ from wattcast.fleet import run as fleet_run
 from wattcast.fleet.output import Output
 from wattcast.fleet.partitions import dividing
 from wattcast.fleet.partitions import index as partitions
-from wattcast.fleet.run_forecast import forecast_fleet
+from wattcast.fleet.run_forecast import forecast_meters
 from wattcast.fleet.sources.detection import find_fleet
 from wattcast.fleet.sources.files import Inputs
 from wattcast.fleet.workers.work import Work
@@ -141,7 +141,7 @@ def test_python_needs_no_command_and_workers_keep_its_spelling(homes, saved, mon
     files = find_fleet(Inputs((saved(rows.filter(pl.int_range(pl.len()) != 300)),)), FleetOptions())
     said, stream = [], io.BytesIO()
     with spelling(as_flag):
-        forecast_fleet(files, ForecastOptions(hours=2, quantiles=[0.25]), Output(stream), say=said.append)
+        forecast_meters(files, ForecastOptions(hours=2, quantiles=[0.25]), Output(stream), say=said.append)
     table = pl.read_parquet(stream.getvalue())
     assert table.shape == (6, 6) and table.columns[-1] == "q0.25"
     assert "With gaps, glitches or stuck readings: 1 meter. --meter tells more." in said

@@ -55,13 +55,14 @@ def forecast(
     elif (plot or for_planner) and (fleet.group_by or not fleet.total):
         raise BadInput("format", "A plot or a planner's format holds one forecast. Give --total or --meter.")
     else:
-        from wattcast.fleet.run_forecast import forecast_fleet  # here, so that one meter does not wait for it
+        from wattcast.fleet import run_forecast  # here, so that one meter does not wait for it
 
         days, destination = days and days.for_fleet(found), destination.for_fleet(found)
         rows, day_rows = destination.as_fleet_output(), days.as_fleet_output() if days else None
-        totals = forecast_fleet(found, options, rows, models, say, progress_bar, day_rows)
-        if totals is None:
+        if not found.adds_up:
+            run_forecast.forecast_meters(found, options, rows, models, say, progress_bar, day_rows)
             return
+        totals = run_forecast.forecast_totals(found, options, rows, models, say, progress_bar)
         meter, site = None, next(iter(totals.reports.values())).outlook.site
         options = options.model_copy(update={"location": None})  # the total has its weather
     report = cache(partial(service.forecast, site, catalog, options, meter))  # a planner's input needs none

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from wattcast.forecasting.detail.days import Day
 from wattcast.forecasting.jobs import DailyForecast
 from wattcast.forecasting.outlook import Outlook
 from wattcast.meters import MeterHours
@@ -21,11 +23,20 @@ from wattcast.units import HOURLY
 class ForecastReport:
     outlook: Outlook
     meter: MeterHours | None = None
+    with_days: Callable[[], Outlook] | None = None  # where `outlook` was made without them
 
     def days(self) -> DaysReport:
-        answer = self.outlook.answer
+        return DaysReport(self._days, self.outlook.site.unit, self.outlook.limit_kw)
+
+    @cached_property
+    def _days(self) -> list[Day]:
+        answer = (self.with_days() if self.with_days else self.outlook).answer
         assert isinstance(answer, DailyForecast), "a report's forecast is made with `daily`"
-        return DaysReport(answer.days, self.outlook.site.unit, self.outlook.limit_kw)
+        return answer.days
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A model cannot be pickled, so a pickle holds the days themselves."""
+        return vars(self) | {"_days": self._days, "with_days": None}
 
     def sentences(self) -> list[str]:
         """Say what the total will be, and then each day's total and peak."""

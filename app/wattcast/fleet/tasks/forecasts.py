@@ -16,13 +16,13 @@ from wattcast.fleet.histories import Histories
 from wattcast.fleet.reading.meters import Meters
 from wattcast.fleet.tasks.history import note_cut_histories, with_usual_history
 from wattcast.fleet.tasks.models import ModelName
-from wattcast.fleet.workers.work import Results, Tables
+from wattcast.fleet.workers.work import Tables
 from wattcast.forecasting.detail.days import Days
 from wattcast.forecasting.jobs import Job, job_for
 from wattcast.forecasting.predict import forecast_batch
 from wattcast.options import ForecastOptions
 from wattcast.reports.formats import time_column
-from wattcast.reports.text import STEP_NAMES, number_format, table
+from wattcast.reports.text import number_format, table
 from wattcast.runtime.tensors import Flags, Integers
 from wattcast.units import EPOCH, HOURLY, Step
 
@@ -131,9 +131,9 @@ def _day_columns(days: Days, job: Job, places: Integers, is_done: Flags) -> Colu
     return [np.broadcast_to(each, wanted.shape)[wanted] for each in columns]
 
 
-def overview(results: Results, unit: str | None, step: Step) -> str:
+def overview(rows: pl.LazyFrame, step: Step) -> str:
     """Sum up the first meters' forecasts in a table to read, with a line for each."""
-    first = results.scan("rows").head(SHOWN_METERS * MAX_HORIZON_HOURS * step.per_hour).collect()
+    first = rows.head(SHOWN_METERS * MAX_HORIZON_HOURS * step.per_hour).collect()
     figures = pl.first("time"), pl.len() / step.per_hour, pl.sum("mean"), pl.sum("baseline")
     sums = first.group_by("meter", maintain_order=True).agg(*figures)[:SHOWN_METERS]
     number = number_format(float(sums["mean"].abs().to_numpy().mean()))
@@ -141,9 +141,4 @@ def overview(results: Results, unit: str | None, step: Step) -> str:
         [quoted(meter)[1:-1], f"{time:%Y-%m-%d %H:%M %Z}", f"{hours:g}", *map(number, values)]
         for meter, time, hours, *values in sums.iter_rows()
     ]
-    return (
-        f"{table([['meter', 'from', 'hours', 'total', 'baseline'], *lines])}\n\n"
-        f"Expected use{f' in {unit}' if unit else ''}, of at most {SHOWN_METERS} meters. "
-        f"{option('output')} or {option('format', 'csv')} gives every {STEP_NAMES[step]} of every meter, "
-        f"and {option('days_output')} each day's total and peak.\n"
-    )
+    return table([["meter", "from", "hours", "total", "baseline"], *lines])

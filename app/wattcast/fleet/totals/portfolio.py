@@ -31,6 +31,7 @@ from wattcast.meters.phrases import counted, listed, minute_of
 from wattcast.options import BacktestOptions, ForecastOptions, ModelOptions, SiteOptions
 from wattcast.progress import Progress
 from wattcast.reports.backtest import BacktestReport
+from wattcast.reports.chart import MIN_HISTORY_HOURS
 from wattcast.reports.forecast import ForecastReport
 from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import Floats
@@ -103,10 +104,10 @@ class Portfolio:
                 coarse = f"{counted(total.members[step], 'meter')} of {members:,}"
                 site.notes = [*site.notes, f"Added up in steps of {step.minutes} minutes, to suit {coarse}."]
             outlook = forecast_site(self._with_weather(site, group), model, options, now)
-            if self.layout.group_column:  # many groups' histories would not fit in memory
-                end = site.second_of(len(site.load))
-                emptied = replace(site, load=np.empty(0), start_second=end, covariates={})
-                outlook = replace(outlook, site=emptied)
+            if self.layout.group_column:  # many groups' whole histories would not fit in memory
+                drawn = site.load[-MIN_HISTORY_HOURS * step.per_hour :].copy()
+                first = site.second_of(len(site.load) - len(drawn))
+                outlook = replace(outlook, site=replace(site, load=drawn, start_second=first, covariates={}))
             return ForecastReport(outlook)
 
         notes = [f"The total's history ends at {minute_of(self._moment(self.end_second))}."]

@@ -1,0 +1,1 @@
+"""The calls for Python and their results, which `wattcast` exports."""

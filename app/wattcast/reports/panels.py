@@ -1,0 +1,69 @@
+"""The chart of several meters' or groups' forecasts, with a panel for each."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from wattcast.forecasting.site import Site
+from wattcast.reports.chart import BAND, LINES, MIN_HISTORY_HOURS, STYLE, Spec
+from wattcast.reports.formats import time_column
+from wattcast.reports.text import STEP_NAMES, band_of
+from wattcast.units import Step
+
+Panel = tuple[Site | None, pl.DataFrame]  # the history if there is any, and the forecast's rows
+
+
+def panels_chart(panels: Mapping[str, Panel], step: Step, unit: str | None, title: str) -> Spec:
+    history, forecast = LINES["history"], LINES["mean"]
+    first = next(iter(panels.values()))[1]
+    band = band_of(name[1:] for name in first.columns if name.startswith("q"))
+    columns = {forecast.label: pl.col("mean")}
+    if band:
+        columns |= {"low": pl.col(f"q{band.low}"), "high": pl.col(f"q{band.high}")}
+    y = {"type": "quantitative", "title": f"{unit or 'Use'} in each {STEP_NAMES[step]}"}
+    colours = {"domain": [history.label, forecast.label], "range": [history.colour, forecast.colour]}
+    area = {
+        "mark": {"type": "area", "color": BAND.colour, "opacity": BAND.opacity},
+        "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}},
+    }
+    lines = {
+        "transform": [{"fold": colours["domain"], "as": ["series", "value"]}],
+        "mark": "line",
+        "encoding": {
+            "y": y | {"field": "value"},
+            "color": {"field": "series", "scale": colours, "legend": {"orient": "top", "title": None}},
+        },
+    }
+    # Times are given as the site's clock shows them and drawn as UTC, so that no viewer's zone moves them.
+    x: Spec = {"field": "time", "type": "temporal", "scale": {"type": "utc"}, "title": None}
+    x["axis"] = {"tickCount": 4, "labelExpr": "split(utcFormat(datum.value, '%H:%M|%a %-d %b'), '|')"}
+    return {
+        "title": {"text": title, "subtitle": f"The shaded band holds {band.width}." if band else ""},
+        "config": STYLE,
+        "padding": 16,
+        "columns": 2,
+        "concat": [
+            {
+                "title": {"text": name, "fontSize": 12, "offset": 4, "limit": 360},
+                "data": {"values": _rows(site, rows.select("time", **columns), step)},
+                "width": 360,
+                "height": 160,
+                "encoding": {"x": x},
+                "layer": [area, lines] if band else [lines],
+            }
+            for name, (site, rows) in panels.items()
+        ],
+    }
+
+
+def _rows(site: Site | None, forecast: pl.DataFrame, step: Step) -> list[Spec]:
+    parts = [forecast]
+    if site is not None:
+        site = site.at(step)
+        load = site.load[-max(MIN_HISTORY_HOURS * step.per_hour, len(forecast)) :]
+        seconds = pl.Series("time", site.second_of(len(site.load)) + np.arange(-len(load), 0) * step.seconds)
+        times = time_column(seconds, site.zone).cast(forecast["time"].dtype)
+        parts.append(pl.DataFrame({"time": times, LINES["history"].label: load}).fill_nan(None))
+    clock = pl.col("time").dt.replace_time_zone(None).dt.epoch("ms")
+    return pl.concat(parts, how="diagonal").with_columns(clock).to_dicts()

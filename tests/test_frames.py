@@ -1,0 +1,199 @@
+"""The Python calls on frames of many series."""
+
+import io
+import pickle
+import subprocess
+import sys
+import tempfile
+from datetime import datetime, timedelta
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from polars.testing import assert_frame_equal
+
+import wattcast
+from wattcast.cli.main import main
+
+ZONE = "Europe/Amsterdam"
+HOURS = 21 * 24
+IDS = (2, 7, 10)  # whose order as text differs
+
+
+@pytest.fixture(scope="module")
+def meters(home):
+    times = pl.datetime_range(home.start, home.start + timedelta(hours=HOURS - 1), "1h", eager=True)
+    return pl.concat(
+        pl.DataFrame(
+            {"meter_id": meter, "time": times, "kwh": home.energy_kwh[meter * 24 :][:HOURS]}
+        ).with_columns(feeder=pl.lit("north" if meter < 10 else "south"))
+        for meter in IDS
+    )
+
+
+def as_pandas(frame):
+    return pd.DataFrame(frame.to_dict(as_series=False))
+
+
+def by_command(verb, frame, tmp_path, *options):
+    frame.write_parquet(tmp_path / "fleet.parquet")
+    done = CliRunner().invoke(main, [verb, str(tmp_path / "fleet.parquet"), "--format", "parquet", *options])
+    assert done.exit_code == 0, done.output
+    return pl.read_parquet(io.BytesIO(done.stdout_bytes))
+
+
+def with_own_ids(rows):
+    return rows.cast({"meter": pl.Int32}).sort("meter", maintain_order=True)
+
+
+def texts_drawn(result):
+    return "".join(ElementTree.fromstring(result._repr_mimebundle_()["image/svg+xml"]).itertext())
+
+
+@pytest.mark.parametrize("layout", ["by meter", "by hour", "shuffled", "lazy"])
+def test_a_frame_gives_the_commands_rows_with_its_own_ids(meters, tmp_path, layout, monkeypatch):
+    expected = with_own_ids(by_command("forecast", meters, tmp_path, "--country", "NL", "--hours", "5"))
+    data = {
+        "by meter": meters,
+        "by hour": meters.sort("time"),
+        "shuffled": meters.sample(fraction=1, shuffle=True, seed=0),
+        "lazy": meters.lazy(),
+    }[layout]
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "no such folder"))
+    assert_frame_equal(wattcast.forecast(data, country="NL", hours=5).to_polars(), expected)
+
+
+def test_each_of_many_partitions_meters_gets_its_own_forecast(meters):
+    one = meters.filter(meter_id=2).drop("meter_id")
+    many = pl.DataFrame({"meter_id": range(150, 0, -1)}).join(one, how="cross", maintain_order="left_right")
+    nameless = one.head(3).select(pl.lit(None, pl.Int64).alias("meter_id"), pl.all())
+    for data in (many, pl.concat([many, nameless])):
+        result = wattcast.forecast(data.with_columns(pl.col("kwh") * pl.col("meter_id")), hours=1)
+        rows = result.to_polars()
+        assert rows["meter"].to_list() == list(range(1, 151))
+        np.testing.assert_allclose(rows["mean"] / rows["meter"], wattcast.forecast(one).mean[0], rtol=1e-3)
+    assert "Left out 3 rows with no meter id." in result.notes
+
+
+@pytest.mark.parametrize("ids", ["int64", "Int64", "str", "category", "index", "series"])
+def test_nixtlas_layout_joins_to_its_result(meters, ids):
+    data = as_pandas(meters.select(unique_id="meter_id", ds="time", y="kwh", kwh=pl.col("kwh") * 9))
+    data["ds"] = data["ds"].dt.tz_localize(None)
+    data = data if ids in ("index", "series") else data.astype({"unique_id": ids})
+    past = data[data["ds"] < data["ds"].max() - pd.Timedelta(hours=23)]
+    past = {"index": past.set_index("unique_id"), "series": past.set_index(["unique_id", "ds"])["y"]}.get(
+        ids, past
+    )
+    rows = wattcast.forecast(past, timezone=ZONE).to_pandas()
+    assert list(rows) == ["meter", "time", "forecast", "mean", "baseline", "q0.1", "q0.9"]
+    assert rows["meter"].dtype == data["unique_id"].dtype
+    joined = rows.merge(data, left_on=["meter", "time"], right_on=["unique_id", "ds"])
+    assert len(joined) == 3 * 24 and joined["mean"].sum() == pytest.approx(joined["y"].sum(), rel=0.4)
+
+
+@pytest.mark.parametrize("zone", [ZONE, "UTC", "+05:30"])
+def test_a_pandas_series_has_the_forecast_that_it_has_alone(meters, zone):
+    data = as_pandas(meters)
+    data["time"] = data["time"].dt.tz_localize(None).dt.tz_localize(zone)
+    rows = wattcast.forecast(data).to_pandas()
+    alone = wattcast.forecast(data[data["meter_id"] == 7]).to_pandas()
+    assert alone["time"].dt.tz == data["time"].dt.tz
+    among = rows[rows["meter"] == 7].drop(columns="meter").reset_index(drop=True)
+    pd.testing.assert_frame_equal(among, alone, check_dtype=False, rtol=1e-4)
+
+
+def test_covariates_and_their_future_rows_reach_each_meter(meters):
+    last = meters["time"].max() - timedelta(hours=24)
+    data = meters.with_columns(guests=pl.col("kwh").round(), kwh=pl.when(pl.col("time") <= last).then("kwh"))
+    weather = data.filter(meter_id=2).select("time", temperature=5 + pl.col("time").dt.hour() / 2)
+    options = {"covariates": ["guests"], "temperature": weather}
+    rows = wattcast.forecast(data, **options).to_polars().filter(meter=7)
+    np.testing.assert_allclose(rows["mean"], wattcast.forecast(data, meter=7, **options).mean, rtol=1e-4)
+    for name in options:
+        assert not np.allclose(rows["mean"], wattcast.forecast(data, meter=7, **{name: options[name]}).mean)
+
+
+def test_totals_and_groups_are_the_commands(meters, tmp_path):
+    expected = by_command("forecast", meters, tmp_path, "--total", "--group-by", "feeder")
+    groups, total = (wattcast.forecast(meters, total=True, group_by=it) for it in ("feeder", None))
+    assert_frame_equal(groups.to_polars(), expected)
+    assert list(groups) == ["north", "south", "(total)"]
+    np.testing.assert_allclose(total.mean, groups["(total)"].mean, rtol=1e-4)
+    assert groups.to_pandas(days=True)["total"].iloc[-1] == pytest.approx(total.days[0]["total"], rel=1e-4)
+    assert "north" in texts_drawn(groups) and "Expected total" in texts_drawn(total)
+
+
+def test_a_fleets_days_are_of_the_frame_as_it_was_given(meters):
+    data = as_pandas(meters)
+    result = wattcast.forecast(data)
+    data.loc[:, "kwh"] *= 100
+    sums = result.to_polars().group_by("meter").agg(pl.sum("mean")).sort("meter")
+    for each in (pickle.loads(pickle.dumps(result)), result, wattcast.forecast(meters, limit_kw=2)):
+        np.testing.assert_allclose(each.to_polars(days=True)["total"], sums["mean"], rtol=1e-4)
+    assert "chance_over_limit" in each.to_pandas(days=True)
+
+
+def test_a_failed_meter_warns_and_stops_nothing(meters):
+    data = meters.filter((pl.col("meter_id") != 7) | (pl.int_range(pl.len()) % HOURS < 30))
+    with pytest.warns(UserWarning, match="1 meter failed") as caught:
+        result = wattcast.forecast(data)
+    assert caught[0].filename == __file__
+    assert list(result.failed) == [7] and "needs 48" in result.failed[7]
+    assert result.to_polars()["meter"].unique().to_list() == [2, 10]
+
+
+def test_a_backtest_has_each_meters_rows_and_pooled_scores(meters, tmp_path):
+    result = wattcast.backtest(meters, model="gru")
+    rows = result.to_polars()
+    assert_frame_equal(rows, with_own_ids(by_command("backtest", meters, tmp_path, "--model", "gru")))
+    assert result.scores["gru"].mae == pytest.approx(rows.filter(name="gru")["mae"].mean(), rel=0.01)
+
+
+def test_a_chart_draws_the_chosen_meters_and_keeps_ids_as_text(meters, tmp_path):
+    data = meters.with_columns(pl.format("<b>{}</b>", "meter_id").alias("meter_id"))
+    result = wattcast.forecast(data, step_minutes=30)
+    chart = result.plot(tmp_path / "chart.svg", meters=["<b>7</b>"])
+    (panel,) = chart.spec["concat"]
+    drawn = pl.DataFrame(panel["data"]["values"], infer_schema_length=None).sort("time")
+    assert drawn["time"].diff().drop_nulls().unique().to_list() == [30 * 60_000]
+    assert (
+        drawn["Forecast"].drop_nulls().to_list()
+        == result.to_polars().filter(meter="<b>7</b>")["mean"].to_list()
+    )
+    assert drawn["History"].sum() == pytest.approx(meters.filter(meter_id=7)["kwh"].tail(48).sum())
+    assert "<b>7</b>" in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+    with pytest.raises(wattcast.BadInput, match="has no '8'"):
+        result.plot(meters=[8])
+
+
+def test_a_folder_is_a_fleet_and_a_script_is_not_run_again(meters, tmp_path):
+    (tmp_path / "fleet").mkdir()
+    meters.write_csv(tmp_path / "fleet" / "all.csv")
+    (tmp_path / "script.py").write_text(
+        "import polars, wattcast, wattcast.fleet.run as run\n"
+        "run.PROCESS_WORTHY_ROWS, polars.thread_pool_size = 0, lambda: 2\n"
+        "print(*wattcast.backtest('fleet', model='gru').to_polars()['meter'].unique().sort())"
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "10 2 7\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "field"),
+    [
+        ([1.0] * 200, {"total": True}, "total"),
+        (None, {"group_by": "region"}, "group_by"),
+        (None, {"meter_column": "site"}, "meter_column"),
+        (None, {"meter": 7, "total": True}, "meter"),
+        (None, {"meter": 8}, "meter"),
+        (pl.DataFrame({"time": [datetime(2026, 1, 1)], "kwh": 1}), {"total": True}, "meter_column"),
+        (pl.DataFrame(schema={"id": str, "time": datetime, "kwh": float}), {"meter_column": "id"}, "file"),
+    ],
+)
+def test_a_wrong_choice_of_meters_names_its_field(meters, data, options, field):
+    with pytest.raises(wattcast.BadInput) as caught:
+        wattcast.forecast(meters if data is None else data, **options)
+    assert caught.value.field == field
