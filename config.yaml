@@ -3,10 +3,20 @@
 name: wattcast
 slug: wattcast
 version: "0.2.0"
-description: Hourly forecasts of your electricity use, for battery planners
+description: Forecasts of your electricity use, for dashboards and battery planners
 arch: [amd64, aarch64]
 startup: services  # before Home Assistant, which asks for a forecast as it starts
+environment:
+  WATTCAST_SUPERVISOR: http://supervisor
+discovery: [wattcast]
+ingress: true
+ingress_port: 8000
+ingress_stream: true  # or the Supervisor holds each upload in memory
+panel_icon: mdi:chart-line
 ports:
   8000/tcp: null
-ports_description:
-  8000/tcp: The page and the API. Home Assistant reaches them without this.
+options: {}
+schema:
+  api_key: password?
+  weather_key: password?
+  weather_url: str?

@@ -43,7 +43,7 @@ def create_app(settings: Settings, catalog: Catalog) -> ASGIApp:
     )
     add_routes(api, catalog, hot_route, workers)
     add_web_routes(api)
-    return Gate(api, hot_route, settings.api_key)
+    return Gate(api, hot_route, settings.api_key, settings.ingress)
 
 
 def worker_app() -> ASGIApp:

@@ -24,10 +24,13 @@ NEEDS_KEY = refusal(
 
 
 class Gate:
-    def __init__(self, api: FastAPI, hot_route: ForecastRoute, key: str | None) -> None:
+    def __init__(
+        self, api: FastAPI, hot_route: ForecastRoute, key: str | None, ingress: str | None = None
+    ) -> None:
         self._api = api
         self._hot_route = hot_route
         self._key = key.encode() if key else None
+        self._ingress = ingress
         self._known_paths = {getattr(route, "path", None) for route in api.routes}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,7 +39,7 @@ class Gate:
             return
         began, path, status = perf_counter(), scope["path"], 500
         try:
-            if self._key and not _admits(scope, self._key):
+            if self._key and not _admits(scope, self._key, self._ingress):
                 status = await _refuse(NEEDS_KEY, scope, receive, send)
             elif path == "/forecast" and scope["method"] == "POST" and not scope["query_string"]:
                 status = await self._answer_directly(scope, receive, send)
@@ -76,7 +79,9 @@ async def _refuse(refused: Refusal, scope: Scope, receive: Receive, send: Send) 
     return refused.response.status_code
 
 
-def _admits(scope: Scope, key: bytes) -> bool:
+def _admits(scope: Scope, key: bytes, ingress: str | None) -> bool:
+    if ingress and scope["client"] and scope["client"][0] == ingress:  # the socket's peer, never a header
+        return True
     if scope["path"] in OPEN_PATHS or scope["path"].startswith(OPEN_PREFIX):
         return True
     scheme, _, offered = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")

@@ -17,6 +17,7 @@ class Settings(BaseModel, frozen=True):
     runtime: Runtime = "onnx"
     device: DeviceChoice = "auto"
     api_key: str | None = Field(None, repr=False)
+    ingress: str | None = None  # the IP address of Home Assistant's Supervisor, which signs its users in
 
     def catalog(self) -> Catalog:
         return Catalog(self.models, self.runtime, self.device)

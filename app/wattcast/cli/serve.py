@@ -37,8 +37,13 @@ def serve(
     from wattcast.api.server import run_server
     from wattcast.api.settings import Settings
 
+    ingress = None
+    if supervisor := os.environ.get("WATTCAST_SUPERVISOR"):
+        from wattcast.cli.add_on import join_supervisor
+
+        ingress = join_supervisor(supervisor, port)
     key = os.environ.get("WATTCAST_API_KEY", "").strip() or None
-    settings = Settings(models=models, runtime=runtime, device=device, api_key=key)
+    settings = Settings(models=models, runtime=runtime, device=device, api_key=key, ingress=ingress)
     catalog = settings.catalog()
     for model in catalog:
         say(f"Model {model.name} runs with {model.runtime} on {_where(model)}")
