@@ -14,6 +14,7 @@ from wattcast.errors import BadInput
 from wattcast.forecasting.site import Site, make_site
 from wattcast.options import SiteOptions
 from wattcast.runtime.tensors import Floats
+from wattcast.units import HOURLY, step_of
 from wattcast.zones import find_zone
 from wattcast_training.data.series import Series, site_series
 from wattcast_training.data.sky import Sky
@@ -36,8 +37,8 @@ def read_corpus(*folders: Path) -> list[Series]:
     return [series for series in corpus if series.source not in repeated]
 
 
-def read_sites(folder: Path) -> list[tuple[dict[str, str], Site]]:
-    """Each series in hours, with its row of the index."""
+def read_sites(folder: Path, in_hours: bool = True) -> list[tuple[dict[str, str], Site]]:
+    """Each series, in hours or else at its own step, with its row of the index."""
     index = _find(folder, INDEX)
     files = sorted(path for path in folder.glob("*.parquet") if path.name != WEATHER)
     if index is None or not files:
@@ -55,7 +56,7 @@ def read_sites(folder: Path) -> list[tuple[dict[str, str], Site]]:
                 if (file.stem, name) not in described:
                     raise BadInput("data", f"{INDEX} has no row for series {name} of source {file.stem}.")
                 about = described[file.stem, name]
-                corpus.append((about, _site(readings, about)))
+                corpus.append((about, _site(readings, about, in_hours)))
     return corpus
 
 
@@ -72,24 +73,21 @@ def read_skies(folders: Sequence[Path]) -> list[Sky]:
     return skies
 
 
-def _site(readings: pl.DataFrame, about: dict[str, str]) -> Site:
+def _site(readings: pl.DataFrame, about: dict[str, str], in_hours: bool) -> Site:
     weather: list[str] = [name for name in ("temperature", "irradiance") if name in readings.columns]
-    parts = 60 // int(about.get("step_minutes") or 60)
-    hours = (
+    own = step_of(int(about.get("step_minutes") or HOURLY.minutes))
+    step = HOURLY if in_hours else own
+    parts, every = step.minutes // own.minutes, f"{step.minutes}m"
+    rows = (
         readings.sort("time")
-        .group_by_dynamic("time", every="1h", start_by="window" if parts > 1 else "datapoint")
+        .group_by_dynamic("time", every=every, start_by="window" if parts > 1 else "datapoint")
         .agg(pl.when(pl.col("load").count() == parts).then(pl.col("load").sum()), pl.col(weather).mean())
-        .upsample("time", every="1h")
+        .upsample("time", every=every)
     )
-    start = datetime.fromtimestamp(hours["time"].dt.epoch("s")[0], UTC)
-    covariates = {name: _numbers(hours[name]) for name in weather if hours[name].count()}
-    return make_site(
-        _numbers(hours["load"]),
-        start,
-        find_zone(about["timezone"]),
-        SiteOptions(country=about["country"]),
-        covariates,
-    )
+    start = datetime.fromtimestamp(rows["time"].dt.epoch("s")[0], UTC)
+    covariates = {name: _numbers(rows[name]) for name in weather if rows[name].count()}
+    place = find_zone(about["timezone"]), SiteOptions(country=about["country"])
+    return make_site(_numbers(rows["load"]), start, *place, covariates, step=step)
 
 
 def _numbers(column: pl.Series) -> Floats:

@@ -1,19 +1,16 @@
 """The sites that the second stage learns from, at their meters' own steps, and how often each is drawn."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from wattcast.errors import BadInput
-from wattcast.forecasting.site import Site, make_site
-from wattcast.options import SiteOptions
+from wattcast.forecasting.site import Site
 from wattcast.runtime.tensors import Floats
-from wattcast.units import HALF_HOURS, HOURLY, step_of
-from wattcast.zones import find_zone
+from wattcast.units import HALF_HOURS, HOURLY
+from wattcast_training.data.corpus import read_sites
 
 KIND_SHARES = {"household": 3, "building": 4, "substation": 2, "grid": 2, "mix": 7}
 OTHER_KIND_SHARE = 0.3
@@ -29,26 +26,13 @@ class Teacher:
 
 def read_teachers(folders: Sequence[Path]) -> list[Teacher]:
     """Every series, but for those of a source that another names as `same_as`."""
-    found = [pair for folder in folders for pair in _read(folder)]
+    found = [pair for folder in folders for pair in read_sites(folder, in_hours=False)]
     twins = {about.get("same_as") for about, _ in found}
-    return [Teacher(site, it["source"], it["kind"]) for it, site in found if it["source"] not in twins]
-
-
-def _read(folder: Path) -> Iterator[tuple[dict[str, str], Site]]:
-    if not (index := folder.parent / "series.csv").is_file():
-        raise BadInput("data", f"{folder} is not part of a corpus, which has series.csv beside it.")
-    described = pl.read_csv(index, infer_schema=False)
-    for file in sorted(folder.glob("*.parquet")):
-        series = pl.read_parquet(file).cast({"series": pl.String}).partition_by("series", as_dict=True)
-        for about in described.filter(source=file.stem).iter_rows(named=True):
-            step = step_of(int(about.get("step_minutes") or 60))
-            rows = series[(about["series"],)].sort("time").upsample("time", every=f"{step.minutes}m")
-            load, temperature = (
-                rows.select("load", "temperature").cast(pl.Float64).to_numpy(order="fortran").T
-            )
-            weather = {} if np.isnan(temperature).all() else {"temperature": temperature}
-            place = find_zone(about["timezone"]), SiteOptions(country=about["country"])
-            yield about, make_site(load, rows["time"][0], *place, weather, step=step).from_whole_hour()
+    return [
+        Teacher(site.from_whole_hour(), it["source"], it["kind"])
+        for it, site in found
+        if it["source"] not in twins
+    ]
 
 
 def chances(teachers: Sequence[Teacher]) -> Floats:
