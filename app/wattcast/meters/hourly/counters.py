@@ -1,11 +1,14 @@
-"""Mend a running counter: its resets, glitches, repeated readings and changes of unit."""
+"""Mend running counters: their resets, glitches, repeated readings and changes of unit.
 
-import math
+A function that takes `meters` serves one meter's readings or a fleet's, and treats each meter on its own.
+"""
+
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from wattcast.meters.hourly.segments import Segments, consecutive
 from wattcast.meters.phrases import counted, day_of
 from wattcast.meters.readings.series import Series
 from wattcast.runtime.tensors import Flags, Floats, Integers
@@ -19,53 +22,63 @@ DOUBLED = (1.4, 4)  # times the intervals around it
 
 
 def in_one_unit(series: Series, unit: Unit | None, notes: list[str]) -> Series:
-    """Undo a counter's changes of unit, which show as its level and its pace both changing a thousandfold."""
-    rows = np.flatnonzero(series.values > 0)
-    times, levels = series.times[rows], series.values[rows]
-    cuts = np.flatnonzero(np.abs(np.diff(np.log10(levels))) > 2) + 1
-    if not len(cuts):
+    """Undo one counter's changes of unit."""
+    changes, factors = find_unit_changes(series, Segments.one(len(series.times)))
+    if not len(changes):
         return series
-    stretches = zip(np.r_[0, cuts], np.r_[cuts, len(rows)], strict=True)
-    paces = {(a, b): pace for a, b in stretches if (pace := _busy_hour(times[a:b], levels[a:b]))}
-    scale, changes = np.ones(len(series.values)), []
-    for ((_, end), pace), ((start, _), new_pace) in pairwise(paces.items()):
-        factor = 1000.0 ** round(math.log(new_pace / pace, 1000))
-        before, after = levels[end - 1], levels[start] / factor
-        # A smart home's sum leaps by the whole new reading, so a rise can be of any size.
-        carries_on = after > 0.98 * before and (factor > 1 or after < 1.25 * before)
-        if factor != 1 and carries_on and after > 3 * pace:
-            scale[rows[start] :] *= factor
-            changes.append(times[start])
-    if not changes:
-        return series
+    scale = np.repeat(np.r_[1, factors.cumprod()], np.diff(np.r_[0, changes, len(series.times)]))
     # The larger numbers are the Wh and the smaller the kWh, unless those are too small for any site.
     values = series.values / scale
-    are_mwh = _busy_hour(times, values[rows]) * scale.min() < LOWEST_BUSY_KWH
+    above_zero = Series(series.times, values).take(values > 0)
+    are_mwh = _busy_hours(above_zero, Segments.one(len(above_zero.times)))[0] * scale.min() < LOWEST_BUSY_KWH
     stated = scale.max() if are_mwh or (unit and unit.kilo < 1) else scale.min()
     notes.append(
         f"The counter changes its unit at {counted(len(changes), 'reading')}, the first on "
-        f"{day_of(changes[0])}. "
+        f"{day_of(series.times[changes[0]])}. "
         f"Its {'larger' if stated == scale.max() else 'smaller'} numbers are taken as "
         f"{unit.name if unit else 'right'}, and the others are converted."
     )
     return replace(series, values=values * stated)
 
 
-def share_out_repeats(energy: Floats, per_day: int, notes: list[str]) -> Floats:
+def find_unit_changes(series: Series, meters: Segments) -> tuple[Integers, Floats]:
+    """Find the rows at which a counter's level and its pace both change a thousandfold, and the factors."""
+    above_zero = series.values > 0
+    series, meters = series.take(above_zero), meters.where(above_zero)
+    levels = series.values
+    cuts = np.flatnonzero((levels[1:] > 100 * levels[:-1]) | (100 * levels[1:] < levels[:-1])) + 1
+    if not len(cuts := np.setdiff1d(cuts, meters.starts)):
+        return cuts, np.empty(0)
+    stretches = Segments(np.diff(np.union1d(cuts, meters.starts), append=len(levels)))
+    paces = _busy_hours(series, stretches)
+    starts, lasts, paces = (each[paces > 0] for each in (stretches.starts, stretches.stops - 1, paces))
+    factors = 1000.0 ** np.round(np.log10(paces[1:] / paces[:-1]) / 3)
+    before, after = levels[lasts[:-1]], levels[starts[1:]] / factors
+    # A smart home's sum leaps by the whole new reading, so a rise can be of any size.
+    carries_on = (after > 0.98 * before) & ((factors > 1) | (after < 1.25 * before))
+    changed = (factors != 1) & carries_on & (after > 3 * paces[:-1]) & (np.diff(meters.owners(starts)) == 0)
+    return np.flatnonzero(above_zero)[starts[1:][changed]], factors[changed]
+
+
+def share_out_repeats(
+    energy: Floats, per_day: int, notes: list[str], meters: Segments | None = None
+) -> Floats:
     """Mend a reading that repeated the one before, and so left an empty interval and a doubled one."""
-    padded = np.pad(energy, per_day, constant_values=np.nan)
-    empty = np.flatnonzero(energy == 0)
+    meters, empty = meters or Segments.one(len(energy)), np.flatnonzero(energy == 0)
+    owners = meters.owners(empty)
+    first, stop = meters.starts[owners], meters.stops[owners]
     day_before, before, doubled, after, day_after = (
-        padded[empty + per_day + step] for step in (-per_day, -1, 1, 2, per_day)
+        np.where((at >= first) & (at < stop), energy.take(at, mode="clip"), np.nan)
+        for at in (empty + step for step in (-per_day, -1, 1, 2, per_day))
     )
     before, after = np.where(np.isnan(before), after, before), np.where(np.isnan(after), before, after)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = 2 * doubled / (before + after)
+        ratio = (2 * doubled / (before + after)).round(4)  # a coarse counter's can lie right on a limit
     stale = (before * after > 0) & (ratio > DOUBLED[0]) & (ratio < DOUBLED[1])
     # A site that really idles does so at that time on other days, or again within a few hours.
     stale &= (day_before != 0) & (day_after != 0)
-    idle = empty[~stale]
-    stale &= np.searchsorted(idle, empty - per_day // 4) == np.searchsorted(idle, empty + per_day // 4)
+    nearby = (empty + np.array([[-1], [1]]) * (per_day // 4)).clip(first, stop)[:, stale]
+    stale[stale] = np.equal(*np.searchsorted(empty[~stale], nearby))
     if not stale.any():
         return energy
     notes.append(
@@ -77,34 +90,36 @@ def share_out_repeats(energy: Floats, per_day: int, notes: list[str]) -> Floats:
     return energy
 
 
-def mend_counter(series: Series, holds: bool, notes: list[str]) -> tuple[Floats, Integers]:
-    """Take the resets and glitches out of a counter.
+def counter_rises(series: Series, meters: Segments, holds: bool, notes: list[str]) -> tuple[Floats, Integers]:
+    """Give the energy from each usable reading's predecessor to it, without the resets and glitches.
 
-    Returns its levels, and the readings that follow a step of unknown size.
+    Other readings get NaN. Also returns the rows that follow a step of unknown size, which get zero.
     `holds` says that nothing was used between one reading and the next, as in a log of changes.
     """
     known = ~np.isnan(series.values)
-    kept = series.take(known)
-    if len(kept.times) < 2:
-        return np.full(len(known), np.nan), np.empty(0, np.int64)
-    busy_hour = _busy_hour(kept.times, kept.values)
-    is_net = _runs_back(kept.times, kept.values, busy_hour)
-    glitch = (
-        _find_strays(kept.values, busy_hour) if is_net else _find_glitches(kept.times, kept.values, busy_hour)
-    )
-    if glitch.any():
+    kept, meters = series.take(known), meters.where(known)
+    busy_hour = _busy_hours(kept, meters)
+    rises = meters.moves(kept.values)
+    falls = np.flatnonzero(rises < 0)
+    is_net = _run_back(kept, meters, falls, busy_hour)
+    glitch = _find_glitches(kept, meters, falls[~is_net[meters.owners(falls)]], busy_hour)
+    for at in np.flatnonzero(is_net):
+        own = slice(meters.starts[at], meters.stops[at])
+        glitch[own] = _find_strays(kept.values[own], busy_hour[at])
+    glitches, places = np.empty(0, np.int64), np.flatnonzero(glitch)
+    if len(places):
         notes.append(
-            f"Ignored {counted(glitch.sum(), 'counter reading')} that dipped or jumped and came back, "
-            f"the first on {day_of(kept.times[glitch][0])}."
+            f"Ignored {counted(len(places), 'counter reading')} that dipped or jumped and came back, "
+            f"the first on {day_of(kept.times[places[0]])}."
         )
-    glitches = np.flatnonzero(known)[glitch]
-    known[glitches], kept = False, kept.take(~glitch)
+        glitches = np.flatnonzero(known)[places]
+        known[glitches], kept, meters = False, kept.take(~glitch), meters.where(~glitch)
+        rises = meters.moves(kept.values)
 
-    rises = np.diff(kept.values, prepend=kept.values[0])
-    odd = np.flatnonzero((rises < 0) | (rises > IMPOSSIBLE_HOURS * busy_hour))
+    odd = np.flatnonzero((rises < 0) | (rises > np.repeat(IMPOSSIBLE_HOURS * busy_hour, meters.counts)))
     before, after, gaps = kept.values[odd - 1], kept.values[odd], kept.times[odd] - kept.times[odd - 1]
-    allowance = busy_hour * np.maximum(gaps / MS_PER_HOUR, 1)
-    fell = rises[odd] < (-MOST_EXPORTED * allowance if is_net else 0)
+    allowance = busy_hour[meters.owners(odd)] * np.maximum(gaps / MS_PER_HOUR, 1)
+    fell = rises[odd] < -MOST_EXPORTED * allowance * is_net[meters.owners(odd)]
     restarted = fell & (after >= 0) & (after <= np.minimum(10 * allowance, 0.9 * before))
     # A counter found at zero does not show what was used before it was reset.
     restarted &= (after > 0) | (gaps <= 5 * MS_PER_MINUTE) | holds
@@ -117,35 +132,46 @@ def mend_counter(series: Series, holds: bool, notes: list[str]) -> tuple[Floats,
             first = day_of(kept.times[odd[steps][0]])
             notes.append(f"The counter {what} at {counted(steps.sum(), 'reading')}, the first on {first}.")
     rises[odd] = np.where(unknown, 0, np.where(restarted, after, rises[odd]))
-    mended = np.full(len(known), np.nan)
-    mended[known] = levels = np.cumsum(rises, out=rises)
+    if known.all():
+        return rises, odd[unknown]
+    rows, mended = np.flatnonzero(known), np.full(len(known), np.nan)
+    mended[rows] = rises
 
-    rows = np.flatnonzero(known)
-    following = np.clip(np.searchsorted(rows, glitches), 1, len(rows) - 1)
-    brief = glitches[rows[following] - rows[following - 1] <= LONGEST_GLITCH + 1]
-    if len(brief):
-        mended[brief] = np.interp(series.times[brief], kept.times, levels)
-    return mended, rows[odd[unknown]]
-
-
-def _busy_hour(times: Integers, levels: Floats) -> float:
-    """How far the counter moves in a busy hour, in the direction in which it mostly runs."""
-    rates = np.diff(levels) / np.diff(times) * MS_PER_HOUR
-    rates = max(rates[rates > 0], -rates[rates < 0], key=len)
-    return float(np.quantile(rates, 0.9, method="lower")) if len(rates) else 0.0
+    # A brief glitch gets its share, by time, of the rise across it.
+    following = places - np.arange(len(places))
+    inside = ~np.isin(following, np.r_[meters.starts, len(rows)])
+    left, brief, right = rows[following[inside] - 1], glitches[inside], rows[following[inside]]
+    left, brief, right = (each[right - left <= LONGEST_GLITCH + 1] for each in (left, brief, right))
+    times, pace = series.times, mended[right] / (series.times[right] - series.times[left])
+    mended[brief] = pace * (times[brief] - times[np.maximum(left, np.r_[0, brief[:-1]])])
+    mended[right] = pace * (times[right] - times[brief[np.searchsorted(brief, right) - 1]])
+    return mended, np.union1d(rows[odd[unknown]], brief[np.isin(right, rows[odd[unknown]])])
 
 
-def _runs_back(times: Integers, levels: Floats, busy_hour: float) -> bool:
-    """Whether it is a net counter, which falls for several readings in a row, or around one time of day."""
-    moves = np.diff(levels)
-    falls = (moves < 0) & (moves > -MOST_EXPORTED * busy_hour)
-    slight = falls & (moves > -np.minimum(5 * busy_hour, np.abs(levels[:-1]) / 2))  # so no daily reset
-    on_the_dial = np.exp(2j * np.pi * times[1:][slight] / MS_PER_DAY)
-    return bool((falls[1:] & falls[:-1]).sum() > 1 or (slight.sum() >= 5 and abs(on_the_dial.mean()) > 0.75))
+def _busy_hours(series: Series, meters: Segments) -> Floats:
+    """Find how far each counter moves in a busy hour, in the direction in which it mostly runs."""
+    rates = meters.moves(series.values)
+    rates[1:] /= np.maximum(np.diff(series.times), 1)
+    runs_down = meters.count(rates < 0) > meters.count(rates > 0)
+    rates *= np.repeat(np.where(runs_down, -MS_PER_HOUR, MS_PER_HOUR), meters.counts)
+    return meters.where(rates > 0).quantile(rates[rates > 0], 0.9)
+
+
+def _run_back(series: Series, meters: Segments, falls: Integers, busy_hour: Floats) -> Flags:
+    """Find the net counters, which fall for several readings in a row, or around one time of day."""
+    high, busy_hour = series.values[falls - 1], busy_hour[meters.owners(falls)]
+    depth = high - series.values[falls]
+    possible = falls[depth < MOST_EXPORTED * busy_hour]
+    slight = falls[depth < np.minimum(5 * busy_hour, np.abs(high) / 2)]  # so no daily reset
+    angle, count = 2 * np.pi * (series.times[slight] % MS_PER_DAY) / MS_PER_DAY, meters.tally(slight)
+    on_the_dial = np.hypot(meters.tally(slight, np.cos(angle)), meters.tally(slight, np.sin(angle)))
+    return (meters.tally(possible[1:][np.diff(possible) == 1]) > 1) | (
+        (count >= 5) & (on_the_dial > 0.75 * count)
+    )
 
 
 def _find_strays(levels: Floats, busy_hour: float) -> Flags:
-    """A net counter's glitches: readings between a leap away and the leap that comes back."""
+    """Find one net counter's glitches: readings between a leap away and the leap that comes back."""
     stray, far = np.zeros(len(levels), bool), MOST_EXPORTED * busy_hour
     for away, back in pairwise(np.flatnonzero(np.abs(np.diff(levels)) > far) + 1):
         comes_back = abs(levels[back] - levels[away - 1]) < abs(levels[back] - levels[back - 1]) / 2
@@ -154,23 +180,29 @@ def _find_strays(levels: Floats, busy_hour: float) -> Flags:
     return stray
 
 
-def _find_glitches(times: Integers, levels: Floats, busy_hour: float) -> Flags:
+def _find_glitches(series: Series, meters: Segments, falls: Integers, busy_hour: Floats) -> Flags:
+    """Mark the readings around each fall that are wrong, unless the counter was really reset there."""
+    times, levels, owners = series.times, series.values, meters.owners(falls)
+    high, low, busy_hour = levels[falls - 1], levels[falls], busy_hour[owners]
+    climbs = Segments(np.minimum(np.r_[falls[1:], len(levels)], meters.stops[owners]) - falls)
+    below = climbs.count(levels[consecutive(falls, climbs.counts)] < np.repeat(high, climbs.counts))
+    comes_back = below < climbs.counts  # before it falls again
+    recent = Segments(np.minimum(falls - meters.starts[owners], LONGEST_GLITCH + 1))
+    above = recent.count(
+        levels[consecutive(falls - recent.counts, recent.counts)] > low.repeat(recent.counts)
+    )
+    hours = np.maximum((times[falls] - times[falls - 1]) / MS_PER_HOUR, 1)
+    near_zero = (low < high / 2) & (low <= 10 * busy_hour * hours)
+    was_too_high = (above < np.minimum(recent.counts, below + ~comes_back)) & ~near_zero
+
+    last_below, back = levels[falls + below - 1], levels.take(falls + below, mode="clip")
+    slight = ~near_zero & (high - low <= 10 * busy_hour)
+    leaps_back = back - last_below > np.maximum(10 * busy_hour, high / 2)
+    # After a reset a small counter soon passes its old reading too, but by climbing.
+    resumes = (back - high < high - low) & ((last_below == low) | leaps_back)
+    dipped = ~was_too_high & comes_back & (slight | resumes)
     glitch = np.zeros(len(levels), bool)
-    falls = np.flatnonzero(np.diff(levels) < 0) + 1
-    for fall, next_fall in zip(falls, np.r_[falls, len(levels)][1:], strict=True):
-        high, low = levels[fall - 1], levels[fall]
-        back = fall + np.searchsorted(levels[fall:next_fall], high)  # the first reading that is as high again
-        recent = levels[max(fall - LONGEST_GLITCH - 1, 0) : fall]
-        above = int((recent > low).sum())
-        near_zero = low < high / 2 and low <= 10 * busy_hour * max(
-            (times[fall] - times[fall - 1]) / MS_PER_HOUR, 1
-        )
-        if above < min(len(recent), back - fall + (back == next_fall)) and not near_zero:
-            glitch[fall - above : fall] = True  # it was the readings before that were too high
-        elif back < next_fall:
-            flat, slight = levels[back - 1] == low, not near_zero and high - low <= 10 * busy_hour
-            leaps_back = levels[back] - levels[back - 1] > max(10 * busy_hour, high / 2)
-            # After a reset a small counter soon passes its old reading too, but by climbing.
-            resumes = levels[back] - high < high - low
-            glitch[fall:back] = slight or (resumes and (flat or leaps_back))
+    glitch[consecutive(falls - above, above * was_too_high)] = glitch[consecutive(falls, below * dipped)] = (
+        True
+    )
     return glitch
