@@ -141,7 +141,7 @@ def test_odd_meters_go_through_the_reader(rows_of, same_as_alone):
         pl.concat([rows("new step").head(100), rows("new step", minutes=15).slice(400)]),
     ]
     fleet = pl.concat([*odd, *(rows(f"plain {number}", 600) for number in range(8))]).rename({"kwh": "value"})
-    same_as_alone(fleet, "parquet", *ZONE, read_alone=len(odd))
+    same_as_alone(fleet, "parquet", *ZONE, read_alone=len(odd) - 1)  # a placeholder is only a blank
 
 
 def test_other_offsets_mean_another_zone(rows_of, same_as_alone):
@@ -208,7 +208,7 @@ def test_a_few_meters_fill_other_columns(rows_of, same_as_alone, suffix, counter
 
     usual = [rows(f"b{number}", "import_t1_kwh") for number in range(9)]
     others = [rows("b41", "import_t1_kwh", "import_t2_kwh"), rows("b42", "import_kwh")]
-    same_as_alone(pl.concat(usual + others, how="diagonal"), suffix, *ZONE, read_alone=11 * counters)
+    same_as_alone(pl.concat(usual + others, how="diagonal"), suffix, *ZONE)
 
 
 def test_a_meter_that_lacks_a_tariff_can_be_picked_from_a_small_file(rows_of, saved, table_of):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from wattcast.meters.hourly.counter_detection import could_be_counters
+from wattcast.meters.hourly.segments import Segments
 
 from .files import (
     HOUR,
@@ -251,5 +252,5 @@ def test_quick_check_of_many_meters_misses_no_counter():
     counters = [COUNTER, counter_of(with_solar(3)), counter_of(with_solar(28), 0), [12345.6] * 48, -COUNTER]
     loads = [HOURS, with_solar(7), [0.0] * 9, missing(QUARTERS, 3, 4), [NAN]]
     meters = [each for pair in zip(loads, counters, strict=True) for each in pair]
-    suspect = could_be_counters(np.concatenate(meters), np.array([len(each) for each in meters]))
+    suspect = could_be_counters(np.concatenate(meters), Segments(np.array([len(each) for each in meters])))
     assert suspect.tolist() == [False, True] * 5

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from wattcast.meters.hourly.segments import consecutive
 from wattcast.meters.tables.table import tidy
 from wattcast.runtime.tensors import Integers
 
@@ -76,8 +77,3 @@ class Rows:
     def meter(self, at: int) -> "Rows":
         first, stop = np.append(self._first_runs, self.runs.height)[at : at + 2].tolist()
         return Rows(self.runs[first:stop], self.cells.slice(int(self.starts[at]), int(self.counts[at])))
-
-
-def consecutive(starts: Integers, counts: Integers) -> Integers:
-    """Join the ranges of `counts` numbers that begin at `starts`."""
-    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())

@@ -10,9 +10,10 @@ from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.reading.layout import Layout, Plain
 from wattcast.fleet.reading.readings import LENGTH, NO_GAP, Readings
 from wattcast.fleet.reading.stamps import place_rows
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.readings.channels import MOST_KINDS
 from wattcast.meters.readings.own_columns import own_value
-from wattcast.meters.tables.numbers import LARGEST, PLACEHOLDERS
+from wattcast.meters.tables.numbers import find_no_readings
 from wattcast.meters.times.timeline import STRAY_DAYS
 from wattcast.meters.types import DecimalMark
 from wattcast.meters.vocabulary import NO_READING
@@ -33,14 +34,19 @@ def plain_readings(rows: Rows, layout: Layout, plain: Plain) -> tuple[Readings, 
         if layout.counter and cells.dtype == pl.Float32:  # its differences need the decimals that were meant
             cells = cells.cast(pl.String).cast(pl.Float64)
         columns[name], unread = _numbers(cells, mark)
-        odd.append(_read_words(cells, columns[name], unread) if name in plain.own_columns else unread)
+        blanks = find_no_readings(columns[name], Segments(rows.counts))
+        if name in plain.own_columns:
+            unread = _read_words(cells, columns[name], np.r_[unread, blanks])
+        else:
+            columns[name][blanks] = np.nan
+        odd.append(unread)
     for channel, unit in plain.loads.items():
         if unit and unit.kilo != 1:
             columns[channel.column] *= unit.kilo
     if stamps.lengths is not None:
         columns[LENGTH] = stamps.lengths
         odd.append(np.flatnonzero(stamps.lengths > MS_PER_HOUR))  # perhaps a total
-    readings = Readings(np.arange(len(rows.ids)), rows.counts, stamps.times, columns)
+    readings = Readings(rows.counts, np.arange(len(rows.ids)), stamps.times, columns)
     is_odd = (readings.tally(np.concatenate(odd)) > 0) | (readings.tally(stamps.void) == rows.counts)
     mistimed = readings.tally(stamps.timeless) > 0
     readings = readings.without_rows(stamps.void[~is_odd[readings.owners(stamps.void)]])
@@ -67,10 +73,7 @@ def _numbers(cells: pl.Series, mark: DecimalMark | None) -> tuple[Floats, Intege
             return _numbers(text.str.strip_chars(), mark)
         is_blank = text.gather(rows).str.strip_chars().str.to_lowercase().is_in(list(NO_READING))
         unread = rows.filter(~is_blank).to_numpy().astype(np.int64)
-    values = cells.cast(pl.Float64).to_numpy(writable=True)
-    extreme = np.flatnonzero((values <= max(PLACEHOLDERS)) | (values >= LARGEST))
-    no_reading = np.isin(values[extreme], PLACEHOLDERS) | (np.abs(values[extreme]) >= LARGEST)
-    return values, np.r_[unread, extreme[no_reading]]
+    return cells.cast(pl.Float64).to_numpy(writable=True), unread
 
 
 def _read_words(cells: pl.Series, values: Floats, unread: Integers) -> Integers:

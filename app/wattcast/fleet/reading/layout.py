@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput, option, quoted
 from wattcast.fleet.sources.csv_file import CsvForm
 from wattcast.meters.choice import Rank, rank
+from wattcast.meters.hourly.counter_detection import seldom_fall
 from wattcast.meters.hourly.hours import Hours
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.readings.channels import Channel
 from wattcast.meters.types import DecimalMark, Edge, ValueKind
 from wattcast.options import ReadOptions
@@ -69,7 +70,6 @@ class Layout:
             return read(self.options.values)[0]
         with suppress(BadInput):  # such as the question whether it is a counter
             result, is_counter, load = read(None)
-            levels = load[np.abs(load) > 0]
-            if is_counter or 10 * (np.diff(levels) < 0).sum() >= len(levels):  # real use falls this often
+            if is_counter or not seldom_fall(load, Segments.one(len(load)))[0]:
                 return result
         return read("counter")[0]

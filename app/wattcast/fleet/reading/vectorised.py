@@ -1,6 +1,7 @@
-"""Sum all steady meters into hours, or their own shorter steps, in one pass for each step.
+"""Turn all steady meters into hours, or their own shorter steps, in one pass for each step.
 
-This path has no rules of its own. It takes only meters whose hours are plainly the sums of their readings.
+This path has no rules of its own. It takes only meters whose hours are plainly the sums of their readings,
+and counters, which go through the meter reader's own functions together.
 """
 
 from collections.abc import Iterator
@@ -10,30 +11,30 @@ import numpy as np
 
 from wattcast.covariates import Covariate, covariate_named
 from wattcast.fleet.histories import Histories, Stretches
+from wattcast.fleet.reading.counters import read_counters
 from wattcast.fleet.reading.from_arrays import Choice, is_end_stamped
+from wattcast.fleet.reading.grid import means, sums
 from wattcast.fleet.reading.layout import Layout, Plain
-from wattcast.fleet.reading.readings import LENGTH, NO_GAP, Readings
+from wattcast.fleet.reading.readings import Readings
 from wattcast.meters.choice import is_tariff
 from wattcast.meters.hourly.counter_detection import could_be_counters
 from wattcast.meters.hourly.covariates import LONGEST_STEP, in_own_unit
-from wattcast.meters.hourly.energy import Meaning, is_written_negative
-from wattcast.meters.hourly.hours import SETTLED_AFTER, finest_step, length_of
+from wattcast.meters.hourly.energy import is_written_negative
+from wattcast.meters.hourly.hours import finest_step, length_of
 from wattcast.meters.hourly.parts import LEAST_REST
 from wattcast.meters.readings.series import Series
 from wattcast.meters.words import has_word
-from wattcast.runtime.tensors import Flags, Floats, Integers
-from wattcast.units import HOURLY, MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE, MS_PER_SECOND, Step
-
-LONGEST_SILENCE = 366 * MS_PER_DAY
+from wattcast.runtime.tensors import Flags, Floats
+from wattcast.units import MS_PER_HOUR, MS_PER_MINUTE, Step
 
 
 def read_vectorised(
     readings: Readings, left_out: Flags, choice: Choice, layout: Layout, plain: Plain
 ) -> Iterator[Histories]:
     """Give the meters that are steady, for each length of reading."""
-    if layout.counter:
+    if layout.counter and choice.meaning.is_power:
         return
-    odd = left_out | _needs_rules(readings, choice)
+    odd = left_out | _needs_rules(readings, choice, layout.counter)
     for name, column in plain.covariates.items():
         odd |= readings.have(_has_doubtful_unit(covariate_named(name), readings.columns[column], column))
     for length in np.unique(readings.steps[~odd]).tolist():
@@ -46,59 +47,47 @@ def read_vectorised(
 def _read_alike(
     readings: Readings, length: int, step: Step, choice: Choice, layout: Layout, plain: Plain
 ) -> Histories:
-    parts = ((readings.columns[it.column], it.sign) for it in choice.parts)
-    values = reduce(np.add, (part if sign > 0 else 0 - part for part, sign in parts))
-    load = _sums(readings, values, length_of(step) // length, step, choice.meaning)
-    odd = _has_wrong_sign(load) if choice.meaning.may_be_written_negative else np.zeros(len(load.at), bool)
+    if layout.counter:
+        load, odd = read_counters(readings, length, step, choice)
+    else:
+        parts = ((readings.columns[it.column], it.sign) for it in choice.parts)
+        values = reduce(np.add, (part if sign > 0 else 0 - part for part, sign in parts))
+        load = sums(readings, values, length, step, choice.meaning)
+        odd = np.zeros(len(load.at), bool)
+    if choice.meaning.may_be_written_negative:
+        odd |= _has_wrong_sign(load)
     covariates = {}
     for name, column in plain.covariates.items():
         # As one steady series, since a unit such as Wh/m² depends on the time from row to row.
-        series = Series(np.arange(len(values)) * length, readings.columns[column])
+        series = Series(np.arange(len(readings.times)) * length, readings.columns[column])
         converted = in_own_unit(covariate_named(name), series, column, []).values
-        covariates[name] = _means(readings, converted, is_end_stamped(name, readings, plain), layout.phase)
+        covariates[name] = means(readings, converted, is_end_stamped(name, readings, plain), layout.phase)
         odd |= _needs_interpolation(covariates[name])
     return Histories(readings.meters, layout.zone, load.trimmed(), covariates).take(np.flatnonzero(~odd))
 
 
-def _needs_rules(readings: Readings, choice: Choice) -> Flags:
+def _needs_rules(readings: Readings, choice: Choice, counters: bool) -> Flags:
     """Find the meters that are unsteady, lack a unit, have tariffs that take turns, or could be counters."""
     meaning, parts = choice.meaning, [readings.columns[it.column] for it in choice.parts]
-    odd = _unsteady(readings, meaning.phase)
+    odd = readings.unsteady(meaning.phase)
     if meaning.unit is None:
         odd |= readings.steps != MS_PER_HOUR
     for part in (*parts[1:], *(readings.columns[it.column] for it in choice.other_tariffs)):
         odd |= readings.have(np.isnan(part) != np.isnan(parts[0]))
     if is_tariff(choice.parts[0]) and len(parts) == 1:
-        known = readings.counts - readings.tally(np.flatnonzero(np.isnan(parts[0])))
+        known = readings.count(~np.isnan(parts[0]))
         odd |= readings.spans // readings.steps + 1 - known > LEAST_REST * known
-    if meaning.values is None and not meaning.is_power:
+    if not counters and meaning.values is None and not meaning.is_power:
         per_hour = MS_PER_HOUR // int(readings.steps[~odd].max(initial=MS_PER_MINUTE))
         for part in parts:
-            odd |= could_be_counters(part, readings.counts, per_hour=per_hour)
-    return odd
-
-
-def _unsteady(readings: Readings, phase: int) -> Flags:
-    """Find the meters that do not keep one step, on the clock's grid, with few rows missing."""
-    steps, all_gaps = readings.steps, readings.gaps
-    odd = (steps < MS_PER_MINUTE) | (MS_PER_HOUR % steps != 0)
-    odd |= (readings.times[readings.starts] - phase) % steps != 0
-    alike = (steps == steps[0]).all()
-    step_of_row = np.broadcast_to(steps[0], all_gaps.shape) if alike else np.repeat(steps, readings.counts)
-    rows = np.flatnonzero(all_gaps != step_of_row)
-    rows = rows[all_gaps[rows] != NO_GAP]
-    gaps = all_gaps[rows]
-    odd |= 5 * readings.tally(rows) >= readings.counts - 1
-    odd |= readings.tally(rows[(gaps % step_of_row[rows] != 0) | (gaps > LONGEST_SILENCE)]) > 0
-    lasting = (gaps <= MS_PER_HOUR) & (gaps == all_gaps[rows + 1])
-    odd |= readings.tally(rows[lasting], gaps[lasting]) >= SETTLED_AFTER - MS_PER_HOUR
-    if (lengths := readings.columns.get(LENGTH)) is not None:
-        odd |= readings.have((lengths != step_of_row) & ~np.isnan(lengths))
+            odd |= could_be_counters(part, readings, per_hour)
     return odd
 
 
 def _has_wrong_sign(load: Stretches) -> Flags:
-    signs = (load.values < 0, load.values == 0, load.values > 0)
+    if not (negative := load.values < 0).any():
+        return np.zeros(len(load.at), bool)
+    signs = (negative, load.values == 0, load.values > 0)
     return is_written_negative(*(np.add.reduceat(it, load.at, dtype=np.int32) for it in signs))
 
 
@@ -118,38 +107,3 @@ def _needs_interpolation(means: Stretches) -> Flags:
     steady = (gaps[1:] > 1) & (gaps[1:] == gaps[:-1]) & (gaps[1:] <= LONGEST_STEP // MS_PER_HOUR)
     owners = np.searchsorted(means.at, filled[1:-1][steady], side="right") - 1
     return np.bincount(owners, minlength=len(means.at)) > 0
-
-
-def _slots(
-    readings: Readings, ends: bool, phase: int, step: Step
-) -> tuple[Integers, int, tuple[Integers, Integers, Integers]]:
-    """Lay out all meters' steps. Gives each reading's place, their count, and where the stretches lie."""
-    slot = readings.times - (phase + ends)
-    slot //= length_of(step)
-    first_hour = slot[readings.starts] // step.per_hour
-    length = slot[readings.starts + readings.counts - 1] // step.per_hour - first_hour + 1
-    room = length + (step != HOURLY)
-    at = room.cumsum() - room
-    slot += np.repeat((at - first_hour) * step.per_hour, readings.counts)
-    first_second = (first_hour * MS_PER_HOUR + phase) // MS_PER_SECOND
-    return slot, int(room.sum()) * step.per_hour, (at, length, first_second)
-
-
-def _sums(readings: Readings, values: Floats, per_step: int, step: Step, meaning: Meaning) -> Stretches:
-    """A step that lacks any of its `per_step` readings stays unknown."""
-    slot, count, places = _slots(readings, meaning.edge == "end", meaning.phase, step)
-    energy = np.full(count, np.nan)
-    if per_step == 1:
-        energy[slot] = values
-    else:
-        np.copyto(energy, np.bincount(slot, values, count), where=np.bincount(slot, None, count) == per_step)
-    if meaning.is_power:
-        energy /= per_step * step.per_hour
-    return Stretches.of_steps(energy, *places, step)
-
-
-def _means(readings: Readings, values: Floats, ends: bool, phase: int) -> Stretches:
-    slot, count, places = _slots(readings, ends, phase, HOURLY)
-    known = values == values
-    sums, counts = (np.bincount(slot[known], weights, count) for weights in (values[known], None))
-    return Stretches(sums / np.where(counts, counts, np.nan), *places)

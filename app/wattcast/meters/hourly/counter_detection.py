@@ -3,8 +3,9 @@
 import numpy as np
 
 from wattcast.meters.hourly.intervals import starts_of_runs
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.readings.series import Series
-from wattcast.runtime.tensors import Flags, Floats, Integers
+from wattcast.runtime.tensors import Flags, Floats
 from wattcast.units import HOURS_PER_DAY, MS_PER_HOUR
 
 ENOUGH_MOVES = 24  # load does not rise this often in a row
@@ -80,36 +81,33 @@ def _runs_both_ways(levels: Floats, named_so: bool) -> bool | None:
     return None if persistence > 0.5 and drifts and max(height, travel) > DOUBTFUL_SHARE else False
 
 
-def could_be_counters(values: Floats, counts: Integers, kilo: float = 1, per_hour: int = 1) -> Flags:
+def seldom_fall(hours: Floats, meters: Segments) -> Flags:
+    """Mark the meters whose readings, added up into `hours`, fall less often than any real use does."""
+    hours, meters = _without_blanks(hours, meters)
+    return 10 * meters.count(meters.moves(hours) < 0) < np.maximum(meters.counts, 1)
+
+
+def could_be_counters(values: Floats, meters: Segments, per_hour: int = 1) -> Flags:
     """Rule out, for many meters at once, those that `is_counter` would clearly take for use.
 
-    Each meter has `counts` of the `values`, in order of time and at least `per_hour` in an hour.
+    Each meter's `values` are in order of time, and at least `per_hour` in an hour.
     """
-    known = (values > 0) | (values < 0)  # a counter's gaps and dropouts to zero are no moves
-    ends = counts.cumsum()
-    if not known.all():
-        values, ends = values[known], ends - np.searchsorted(np.flatnonzero(~known), ends)
-    filled = np.diff(ends, prepend=0) > 0
-    ends = ends[filled]
-    counts = np.diff(ends, prepend=0)
-    starts, narrowest = ends - counts, np.min_scalar_type(counts.max(initial=0))  # which adds up the fastest
-
-    def moves(lag: int) -> Floats:
-        found = np.empty_like(values)
-        np.subtract(values[lag:], values[:-lag], out=found[:-lag])
-        found[np.maximum(ends[:, None] - 1 - np.arange(lag), 0)] = 0  # not into the next meter
-        return found
-
-    def count(flags: Flags) -> Integers:
-        return np.add.reduceat(flags.view(np.uint8), starts, dtype=narrowest).astype(np.int64)
-
-    near, far = moves(1), moves(8)
-    rises, falls = count(near > 0), count(near < 0)
-    suspect = (rises > 2.9 * falls) | (count(far > 0) > 9 * count(far < 0))
-    suspect |= (rises + falls < 2 * ENOUGH_MOVES) & (values[starts] * kilo >= LOWEST_STANDING)
-    hourly = near if per_hour == 1 else moves(per_hour)
-    usual = np.add.reduceat(np.abs(hourly, out=hourly), starts) / counts
+    values, meters = _without_blanks(values, meters)
+    filled = meters.counts > 0
+    meters = Segments(meters.counts[filled])
+    near, far, starts = meters.moves(values), meters.moves(values, 8), meters.starts
+    rises, falls = meters.count(near > 0), meters.count(near < 0)
+    suspect = (rises > 2.9 * falls) | (meters.count(far > 0) > 9 * meters.count(far < 0))
+    suspect |= (rises + falls < 2 * ENOUGH_MOVES) & (values[starts] >= LOWEST_STANDING)
+    hourly = near if per_hour == 1 else meters.moves(values, per_hour)
+    usual = np.add.reduceat(np.abs(hourly, out=hourly), starts) / meters.counts
     high, low = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)
     reach = np.maximum(np.maximum(high, -low) / COUNTER_HEIGHT, (high - low) / COUNTER_TRAVEL)
     filled[filled] = suspect | ((reach > 0.9 * DOUBTFUL_SHARE * usual) & (usual > 0))
     return filled
+
+
+def _without_blanks(values: Floats, meters: Segments) -> tuple[Floats, Segments]:
+    """Drop the gaps, and the dropouts to zero, which are no moves of a counter."""
+    known = (values > 0) | (values < 0)
+    return (values, meters) if known.all() else (values[known], meters.where(known))

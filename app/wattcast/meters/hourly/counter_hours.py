@@ -11,7 +11,7 @@ from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.hourly.state_logs import find_outages, log_edges, state_at
 from wattcast.meters.readings.series import Series
 from wattcast.runtime.tensors import Flags, Integers
-from wattcast.units import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
+from wattcast.units import HOURLY, HOURS_PER_DAY, MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
 
 
 def counter_hours(
@@ -34,6 +34,13 @@ def counter_hours(
     if pace.regular and 5 * MS_PER_MINUTE <= pace.step < MS_PER_HOUR:  # whole hours are mended once added up
         energy = share_out_repeats(mended.values, MS_PER_DAY // pace.step, notes, meters)[1:]
     return sum_into_hours(starts, ends, energy, phase)
+
+
+def without_repeated_hours(hours: Hours, notes: list[str], meters: Segments | None = None) -> Hours:
+    """Share out the energy of an hour that is doubled because the counter stood still in the one before."""
+    means = hours.at(HOURLY).values
+    shared = share_out_repeats(means, HOURS_PER_DAY, notes, meters)
+    return hours if shared is means else hours.mended(shared)
 
 
 def _too_long(gaps: Integers, pace: Pace) -> Flags:

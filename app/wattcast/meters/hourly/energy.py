@@ -10,8 +10,8 @@ import numpy as np
 from wattcast.errors import BadInput, option, quoted
 from wattcast.meters.choice import is_tariff, names_use
 from wattcast.meters.hourly.counter_detection import is_counter, is_plainly_use
-from wattcast.meters.hourly.counter_hours import counter_hours, logged_counter_hours
-from wattcast.meters.hourly.counters import in_one_unit, share_out_repeats
+from wattcast.meters.hourly.counter_hours import counter_hours, logged_counter_hours, without_repeated_hours
+from wattcast.meters.hourly.counters import in_one_unit
 from wattcast.meters.hourly.hours import Hours, added, crosses_an_hour, sum_into_hours
 from wattcast.meters.hourly.intervals import Pace, find_intervals, find_pace, without_jitter
 from wattcast.meters.hourly.parts import add_parts, hold_resting_counters, resting_times
@@ -87,10 +87,9 @@ def hourly_energy(
         hours, step = _from_logs(parts, counter, meaning, notes), None
     else:
         hours, step = _from_rows(parts, other_tariffs, counter, meaning, notes)
-    values = hours.at(HOURLY).values
     if counter:
-        values = share_out_repeats(values, HOURS_PER_DAY, notes)
-        hours = hours.mended(values)
+        hours = without_repeated_hours(hours, notes)
+    values = hours.at(HOURLY).values
     counts = (values < 0).sum(), (values == 0).sum(), (values > 0).sum()
     if meaning.may_be_written_negative and meaning.unit and is_written_negative(*counts):
         notes.append("The file writes all use as negative, so the sign is dropped.")

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput, option, quoted
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.phrases import counted, guessed
 from wattcast.meters.tables.table import Table
 from wattcast.meters.types import DecimalMark
@@ -28,12 +29,18 @@ def read_numbers(
         parts.append(_parse(text, mark))
         suffixes.append(suffix)
     values = np.concatenate(parts)
-    placeholder = np.isin(values, PLACEHOLDERS)
-    if placeholder.any() and not ((values < -100) & ~placeholder).any():
-        values[placeholder] = np.nan
+    values[find_no_readings(values, Segments.one(len(values)))] = np.nan
     _note_unread(table, name, rows[np.isnan(values)], notes)
     has_suffixes = any(suffix.count() for suffix in suffixes)
     return values, pl.concat(it.cast(pl.String) for it in suffixes) if has_suffixes else None
+
+
+def find_no_readings(values: Floats, meters: Segments) -> Integers:
+    """Find the rows with an impossible number, or with a placeholder where the meter never goes so low."""
+    rows = np.flatnonzero((values < -100) | (values >= LARGEST))
+    impossible, placeholder = np.abs(values[rows]) >= LARGEST, np.isin(values[rows], PLACEHOLDERS)
+    goes_low = meters.tally(rows[~impossible & ~placeholder]) > 0
+    return rows[impossible | (placeholder & ~goes_low[meters.owners(rows)])]
 
 
 def _without_suffixes(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -55,9 +62,7 @@ def _parse(text: pl.Series, mark: DecimalMark | None) -> Floats:
         )
         if grouped.any():
             text = text.str.replace_all(grouping, "", literal=True).zip_with(grouped.fill_null(False), text)
-    values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
-    values[~(np.abs(values) < LARGEST)] = np.nan
-    return values
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
 
 
 def _note_unread(table: Table, name: str, rows: Integers, notes: list[str]) -> None:
