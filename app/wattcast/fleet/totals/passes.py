@@ -10,7 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from wattcast.fleet.histories import Histories, Stretches
-from wattcast.fleet.partitions.rows import consecutive
 from wattcast.fleet.reading.meters import Meters
 from wattcast.fleet.tasks.models import ModelName
 from wattcast.fleet.totals.arithmetic import (
@@ -26,6 +25,7 @@ from wattcast.fleet.totals.period import GONE_AFTER_HOURS
 from wattcast.fleet.workers.work import Tables
 from wattcast.forecasting.resample import energy_at
 from wattcast.forecasting.seen import seen_until
+from wattcast.meters.hourly.segments import consecutive
 from wattcast.options import SiteOptions
 from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import ANSWER_STEPS, HOURLY, SECONDS_PER_HOUR, Step

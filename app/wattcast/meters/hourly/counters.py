@@ -49,9 +49,10 @@ def find_unit_changes(series: Series, meters: Segments) -> tuple[Integers, Float
     cuts = np.flatnonzero((levels[1:] > 100 * levels[:-1]) | (100 * levels[1:] < levels[:-1])) + 1
     if not len(cuts := np.setdiff1d(cuts, meters.starts)):
         return cuts, np.empty(0)
-    stretches = Segments(np.diff(np.union1d(cuts, meters.starts), append=len(levels)))
+    edges: Integers = np.union1d(cuts, meters.starts)
+    stretches = Segments(np.diff(edges, append=len(levels)))
     paces = _busy_hours(series, stretches)
-    starts, lasts, paces = (each[paces > 0] for each in (stretches.starts, stretches.stops - 1, paces))
+    starts, lasts, paces = stretches.starts[paces > 0], stretches.stops[paces > 0] - 1, paces[paces > 0]
     factors = 1000.0 ** np.round(np.log10(paces[1:] / paces[:-1]) / 3)
     before, after = levels[lasts[:-1]], levels[starts[1:]] / factors
     # A smart home's sum leaps by the whole new reading, so a rise can be of any size.
