@@ -23,12 +23,6 @@ def test_readings_alone_get_every_field(server):
     assert (answer["times"], answer["model"], answer["notes"]) == (None, "gru", [])
 
 
-def test_the_example_in_the_docs_works_when_sent(server):
-    assert server.get("/docs").status_code == 200
-    (example,) = server.get("/openapi.json").json()["components"]["schemas"]["ForecastRequest"]["examples"]
-    assert ask(server, **example)["times"][0] == "2026-03-10T00:00:00+01:00"
-
-
 def test_the_example_command_writes_a_request(server, wattcast):
     result = wattcast("example", "--format", "json")
     assert "synthetic" in result.stderr

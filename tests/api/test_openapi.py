@@ -32,3 +32,20 @@ def test_every_answer_is_as_documented(document, path, mode, data):
 def test_answers_to_a_real_file_are_as_documented(document, home_csv, path):
     case = document[path]["POST"].Case(body=home_csv.read_bytes(), media_type="application/octet-stream")
     assert case.call_and_validate(checks=CHECKS).status_code == 200
+
+
+def test_each_routes_example_works_in_each_format(server):
+    described = server.get("/openapi.json").json()
+    schemas, refused = described["components"]["schemas"], {}
+    request, table = (schemas[name]["examples"][0] for name in ("ForecastRequest", "MeterCsv"))
+    bodies = {"/forecast": {"json": request}, "/forecast/batch": {"json": {"requests": [request]}}}
+    for path, methods in described["paths"].items():
+        query = {it["name"]: it["schema"] for it in methods.get("post", {}).get("parameters", ())}
+        for form in query.get("format", {"enum": [""]})["enum"] if "post" in methods else ():
+            quick = {"model": "gru"} if "model" in query else {}
+            answer = server.post(
+                path, params={"format": form} | quick, **bodies.get(path, {"content": table})
+            )
+            if answer.status_code != 200:
+                refused[path, form] = answer.text
+    assert refused == {}

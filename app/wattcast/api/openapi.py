@@ -1,5 +1,6 @@
-"""What FastAPI cannot see for itself when it describes the routes: their raw bodies, and the key."""
+"""What FastAPI cannot see for itself when it describes the routes: raw bodies, examples and the key."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from fastapi import FastAPI
@@ -7,10 +8,13 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from wattcast.api.schemas import BatchRequest, ForecastRequest, Problems
+from wattcast.example import example_home
 from wattcast.reports.formats import MEDIA_TYPES
 
 REFERENCE = "#/components/schemas/{model}"
 JSON_BODIES: list[type[BaseModel]] = [ForecastRequest, BatchRequest]
+EXAMPLE_FILE_DAYS = 21
+CSV = {"$ref": REFERENCE.format(model="MeterCsv")}
 FILE = {"type": "string", "format": "binary"}
 FORM = {
     "type": "object",
@@ -30,8 +34,14 @@ REFUSALS = {
 
 class Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        if self.openapi_schema:
-            return self.openapi_schema
+        document = self.openapi_schema or self._described()
+        # The planners' formats run from now, so the examples' readings must reach it.
+        now, schemas = datetime.now(UTC), document["components"]["schemas"]
+        schemas["ForecastRequest"]["examples"] = [example_home(7, now).request()]
+        schemas["MeterCsv"] = {"type": "string", "examples": [example_home(EXAMPLE_FILE_DAYS, now).csv()]}
+        return document
+
+    def _described(self) -> dict[str, Any]:
         document = super().openapi()
         _, bodies = models_json_schema([(each, "validation") for each in JSON_BODIES], ref_template=REFERENCE)
         document["components"]["schemas"] |= bodies["$defs"]
@@ -48,7 +58,8 @@ def takes_json(request: type[BaseModel], response: type[BaseModel]) -> dict[str,
 def takes_file(response: type[BaseModel]) -> dict[str, Any]:
     """Give the arguments that describe a route whose body is a meter file, or a form of them."""
     other_types = [media_type for form, media_type in MEDIA_TYPES.items() if form != "json"]
-    return _takes({"multipart/form-data": FORM, "application/octet-stream": FILE}, response, other_types)
+    bodies = {"text/csv": CSV, "multipart/form-data": FORM, "application/octet-stream": FILE}
+    return _takes(bodies, response, other_types)  # `/docs` opens with the first, which has the example
 
 
 def _takes(bodies: dict[str, Any], response: type[BaseModel], other_types: list[str]) -> dict[str, Any]:

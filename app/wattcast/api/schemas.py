@@ -1,6 +1,6 @@
 """What the routes take and return. A field's description doubles as the cure in its error message."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
@@ -16,7 +16,6 @@ from pydantic_core import core_schema
 
 from wattcast.api.limits import MAX_BATCH
 from wattcast.covariates import COVARIATES, OWN_CHANNELS, Covariate
-from wattcast.example import example_home
 from wattcast.forecasting.detail.days import Day
 from wattcast.options import ForecastOptions, PlainOptions
 from wattcast.runtime.graph import Device
@@ -40,12 +39,8 @@ _ISO_TEXT = core_schema.no_info_after_validator_function(
 IsoTime = Annotated[datetime, GetPydanticSchema(lambda *_: _ISO_TEXT)]
 
 
-def _add_example(schema: dict[str, Any]) -> None:
-    schema["examples"] = [example_home(days=7, end=datetime(2026, 3, 9, 23, tzinfo=UTC)).request()]
-
-
 class _Readings(ForecastOptions, PlainOptions, frozen=True):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, json_schema_extra=_add_example)
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
     readings: Values = Field(
         description="Give 48 hours or more of values as JSON numbers, oldest first, with null for a "

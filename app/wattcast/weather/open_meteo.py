@@ -81,7 +81,7 @@ class Server:
             problem = "WATTCAST_WEATHER_KEY holds characters that no key has. Copy it again."
         else:
             return
-        raise BadInput("location", problem)
+        raise BadInput("location", problem, code="no_weather")
 
     def origin(self, api: Api) -> str:
         return self.url or f"https://{'' if self.is_free else 'customer-'}{api.host}.open-meteo.com"
