@@ -67,6 +67,9 @@ Names = Annotated[
     Field(strict=False),
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
 ]
+OneModel = Annotated[
+    str, Field(title="name", description="Give a model: gru, lstm or your own; gru unless told.")
+]
 
 
 def _location_in(given: object, info: ValidationInfo) -> Place | str | None:
@@ -167,15 +170,9 @@ class PlainOptions(SiteOptions, ZoneAndUnit, frozen=True):
     )
 
 
-class ModelOptions(SiteOptions, frozen=True):
-    """What forecasts and backtests share."""
+class HistoryOptions(SiteOptions, frozen=True):
+    """What every use of a model takes."""
 
-    hours: int | None = Field(
-        default=None,
-        ge=1,
-        le=MAX_HORIZON_HOURS,
-        description=f"Give a whole number of hours ahead, 1 to {MAX_HORIZON_HOURS}; 24 unless told.",
-    )
     history_days: int | None = Field(
         default=None,
         ge=2,
@@ -192,12 +189,23 @@ class ModelOptions(SiteOptions, frozen=True):
     def step(self) -> Step:
         return step_of(self.step_minutes)
 
+    def history_hours(self, most: int) -> int:
+        return min(most, self.history_days * HOURS_PER_DAY) if self.history_days else most
+
+
+class ModelOptions(HistoryOptions, frozen=True):
+    """What forecasts and backtests share."""
+
+    hours: int | None = Field(
+        default=None,
+        ge=1,
+        le=MAX_HORIZON_HOURS,
+        description=f"Give a whole number of hours ahead, 1 to {MAX_HORIZON_HOURS}; 24 unless told.",
+    )
+
     @property
     def hours_ahead(self) -> int:
         return self.hours or HOURS_PER_DAY
-
-    def history_hours(self, most: int) -> int:
-        return min(most, self.history_days * HOURS_PER_DAY) if self.history_days else most
 
 
 class ForecastOptions(ModelOptions, frozen=True):
@@ -209,11 +217,7 @@ class ForecastOptions(ModelOptions, frozen=True):
         title="levels",
         description=f"Give a list of levels from {LOWEST_LEVEL} to {HIGHEST_LEVEL}; 0.1,0.9 unless told.",
     )
-    model: str = Field(
-        default=DEFAULT_MODEL,
-        title="name",
-        description="Give a model: gru, lstm or your own; gru unless told.",
-    )
+    model: OneModel = DEFAULT_MODEL
     daily: bool = Field(default=False, description="Say true to add each day's total and peak.")
     peak_minutes: StepMinutes | None = Field(
         default=None,
@@ -240,6 +244,21 @@ class BacktestOptions(ModelOptions, frozen=True):
     observed_temperature: bool = Field(
         default=False, description="Let the observed weather stand in for a weather forecast."
     )
+
+
+class CheckOptions(HistoryOptions, frozen=True):
+    since: date | None = Field(
+        default=None,
+        title="date",
+        description="Give the first day to check, such as 2026-03-31; only the last whole day unless told.",
+    )
+    history_days: int | None = Field(
+        default=None,
+        ge=7,
+        title="days",
+        description="Give how many days each forecast is made from, at least 7; 28 unless told.",
+    )
+    model: OneModel = DEFAULT_MODEL
 
 
 class FleetOptions(Options, frozen=True):

@@ -1,4 +1,4 @@
-"""What every interface asks of one site: its forecast and its backtest, given the user's options."""
+"""What every interface asks of one site: its forecast, backtest or check, given the user's options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +7,15 @@ from functools import partial
 
 from wattcast.errors import BadInput, option
 from wattcast.forecasting.backtest import Backtest, Forecaster, model_forecaster
+from wattcast.forecasting.checking.check import check_site
 from wattcast.forecasting.detail.wanted import detail_for
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.replay import backtest_site
 from wattcast.forecasting.seen import seen_until
 from wattcast.forecasting.site import Site, make_site
 from wattcast.meters import MeterHours
-from wattcast.options import BacktestOptions, ForecastOptions, SiteOptions
+from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, SiteOptions
+from wattcast.reports.check import CheckReport
 from wattcast.reports.forecast import ForecastReport
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.model import Model
@@ -44,6 +46,15 @@ def forecast(
     if days_later and detail_for(options, site.step).peak_step is None:
         return ForecastReport(make(options), meter, with_days)
     return ForecastReport(with_days(), meter)
+
+
+def check(
+    site: Site, catalog: Catalog, options: CheckOptions, meter: MeterHours | None = None
+) -> CheckReport:
+    """Find what was unusual in a site's latest days, given the weather as it turned out."""
+    model = catalog[options.model]
+    weather = partial(with_past_weather, channels=model.spec.places, options=options)
+    return CheckReport(check_site(site, model, options, weather), meter)
 
 
 def backtest(site: Site, catalog: Catalog, options: BacktestOptions) -> Backtest:

@@ -1,7 +1,7 @@
 """What the file routes take and return."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from wattcast.api.schemas import ForecastResponse
 from wattcast.forecasting.detail.days import Day
 from wattcast.forecasting.scores import Score
-from wattcast.options import BacktestOptions, ForecastOptions, ReadOptions
+from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, ReadOptions
 from wattcast.reports.reading import Reading
 
 
@@ -23,10 +23,18 @@ class ForecastFileQuery(ForecastOptions, ReadOptions, frozen=True):
     )
 
 
-class BacktestFileQuery(BacktestOptions, ReadOptions, frozen=True):
+class ReportQuery(ReadOptions, frozen=True):
     format: Literal["json", "csv", "parquet", "table"] = Field(
         "json", description="Choose the answer's format."
     )
+
+
+class BacktestFileQuery(BacktestOptions, ReportQuery, frozen=True):
+    pass
+
+
+class CheckFileQuery(CheckOptions, ReportQuery, frozen=True):
+    pass
 
 
 class Peak(BaseModel):
@@ -72,5 +80,54 @@ class BacktestFileResponse(BaseModel):
     first: datetime | None
     last: datetime | None
     unit: Literal["kWh"] | None
+    notes: list[str]
+    read: Reading
+
+
+class Finding(BaseModel):
+    """Something unusual. A lasting change is one finding, which may begin before the days checked."""
+
+    kind: str = Field(
+        description="left_on, not_shut_down, high_use, base_load, dead_meter, stuck_meter or no_readings."
+    )
+    start: datetime
+    end: datetime
+    actual: float | None
+    usual: float | None
+    excess: float | None = Field(description="`actual` less `usual`.")
+    excess_kw: float | None = Field(description="The excess in each of its hours.")
+    lasting: bool = Field(description="It went on for more than a day.")
+    ongoing: bool = Field(description="It was not over when the last day ended.")
+    new: bool = Field(description="false if a check of an earlier day has raised the alarm.")
+    sentence: str
+
+
+class CheckedDay(BaseModel):
+    date: date
+    actual: float | None
+    usual: float | None
+    unusual: bool = Field(description="A check of this day alone would have raised an alarm.")
+
+
+class CheckedSteps(BaseModel):
+    """Each step of the days checked, with the forecast from its midnight and that forecast's 80% band."""
+
+    times: list[datetime]
+    actual: list[float | None]
+    usual: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+
+
+class CheckFileResponse(BaseModel):
+    unusual: bool = Field(description="Some finding is new.")
+    summary: str
+    since: date
+    until: date
+    unit: Literal["kWh"] | None
+    step_minutes: int
+    findings: list[Finding]
+    days: list[CheckedDay]
+    series: CheckedSteps
     notes: list[str]
     read: Reading

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 
 from wattcast import service
-from wattcast.api.file_schemas import BacktestFileQuery, ForecastFileQuery
+from wattcast.api.file_schemas import BacktestFileQuery, CheckFileQuery, ForecastFileQuery
 from wattcast.api.problems import Refusal, bad_input
 from wattcast.api.replies import json_reply, planner_reply
 from wattcast.api.uploads import uploaded_files
@@ -25,7 +25,10 @@ from wattcast.runtime.catalog import Catalog
 
 
 def answer_file(
-    catalog: Catalog, query: ForecastFileQuery | BacktestFileQuery, headers: Headers, body: bytes
+    catalog: Catalog,
+    query: ForecastFileQuery | BacktestFileQuery | CheckFileQuery,
+    headers: Headers,
+    body: bytes,
 ) -> Response:
     try:
         with spelling(_spelling_asked_for(headers)):
@@ -34,6 +37,8 @@ def answer_file(
             site = service.site_of(meter, query)
             if isinstance(query, ForecastFileQuery):
                 return _forecast(site, catalog, query, meter)
+            if isinstance(query, CheckFileQuery):
+                return _reply(service.check(site, catalog, query, meter), query.format)
             return _reply(BacktestReport(service.backtest(site, catalog, query), meter), query.format)
     except BadInput as error:
         place = "query" if error.field in type(query).model_fields else "body"

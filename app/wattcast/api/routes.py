@@ -14,6 +14,8 @@ from wattcast.api.body import Body
 from wattcast.api.file_schemas import (
     BacktestFileQuery,
     BacktestFileResponse,
+    CheckFileQuery,
+    CheckFileResponse,
     ForecastFileQuery,
     ForecastFileResponse,
 )
@@ -96,6 +98,12 @@ def add_routes(api: FastAPI, catalog: Catalog, hot_route: ForecastRoute, workers
     )
     async def backtest_file(
         request: Request, query: Annotated[BacktestFileQuery, Query()], body: FileBody
+    ) -> Response:
+        return await workers.run(request, "wattcast.api.files:answer_file", query, request.headers, body)
+
+    @api.post("/check/file", summary="Find what was unusual in a meter file", **takes_file(CheckFileResponse))
+    async def check_file(
+        request: Request, query: Annotated[CheckFileQuery, Query()], body: FileBody
     ) -> Response:
         return await workers.run(request, "wattcast.api.files:answer_file", query, request.headers, body)
 

@@ -4,6 +4,6 @@ from wattcast.cli.group import CommandGroup
 
 main = CommandGroup(
     "wattcast.cli",
-    ["serve", "example", "read", "forecast", "backtest"],
+    ["serve", "example", "read", "forecast", "backtest", "check"],
     help="Forecast electricity use from hourly readings or a meter file.",
 )

@@ -1,0 +1,153 @@
+"""A check of one site, reported."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wattcast.forecasting.checking.changes import FOLLOWED_DAYS
+from wattcast.forecasting.checking.check import Check
+from wattcast.forecasting.checking.findings import Finding
+from wattcast.meters import MeterHours
+from wattcast.meters.phrases import counted
+from wattcast.reports.check_chart import check_chart
+from wattcast.reports.formats import time_column
+from wattcast.reports.reading import with_reading
+from wattcast.reports.text import number_format, with_unit
+from wattcast.units import HOURS_PER_DAY
+
+COLUMNS = (
+    {"kind": pl.String, "start": pl.Int64, "end": pl.Int64}
+    | dict.fromkeys(("actual", "usual", "excess", "excess_kw"), pl.Float64)
+    | dict.fromkeys(("lasting", "ongoing", "new"), pl.Boolean)
+    | {"sentence": pl.String}
+)
+CAUSES = {
+    "left_on": "Something may have been left on.",
+    "not_shut_down": "The site seems not to have shut down.",
+    "dead_meter": "The meter may be dead, or the power off.",
+    "stuck_meter": "The meter may be stuck.",
+}
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    check: Check
+    meter: MeterHours | None = None
+
+    @property
+    def unusual(self) -> bool:
+        return self.check.unusual
+
+    def summary(self) -> str:
+        days = self.check.days
+        period, count = period_words(days[0].date, days[-1].date), sum(day.unusual for day in days)
+        if not count:
+            return f"Nothing {'new' if self.check.findings else 'unusual'} {period}."
+        if len(days) == 1:
+            return f"Something was unusual {period}."
+        return f"Something was unusual on {count:,} of the {len(days):,} days {period}."
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Each finding under the names of `COLUMNS`."""
+        return [finding_row(it, self.check.is_new(it), self.check.site.unit) for it in self.check.findings]
+
+    def text(self) -> str:
+        return "\n".join([self.summary(), *(row["sentence"] for row in self.rows())])
+
+    def frame(self) -> pl.DataFrame:
+        return findings_frame(self.rows(), self.check.site.zone)
+
+    def chart(self) -> dict[str, Any]:
+        return check_chart(self.check, self.summary())
+
+    def document(self) -> dict[str, Any]:
+        check, steps = self.check, self.check.steps
+        seconds = steps.first_second + steps.step.seconds * np.arange(len(steps.actual))
+        series = {"times": [datetime.fromtimestamp(it, check.site.zone) for it in seconds.tolist()]}
+        numbers = {
+            name: getattr(steps, name).astype(np.float32) for name in ("actual", "usual", "low", "high")
+        }
+        document = {
+            "unusual": check.unusual,
+            "summary": self.summary(),
+            "since": check.days[0].date,
+            "until": check.days[-1].date,
+            "unit": check.site.unit,
+            "step_minutes": steps.step.minutes,
+            "findings": self.rows(),
+            "days": [day._asdict() for day in check.days],
+            "series": series | numbers,
+            "notes": check.notes,
+        }
+        return with_reading(document, self.meter)
+
+
+def findings_frame(rows: list[dict[str, Any]], zone: tzinfo) -> pl.DataFrame:
+    in_seconds = [row | {name: int(row[name].timestamp()) for name in ("start", "end")} for row in rows]
+    frame = pl.DataFrame(in_seconds, COLUMNS)
+    return frame.with_columns(time_column(frame[name], zone) for name in ("start", "end"))
+
+
+def finding_row(finding: Finding, is_new: bool, unit: str | None) -> dict[str, Any]:
+    row = {name: getattr(finding, name, None) for name in COLUMNS}
+    sentence = f"{_when(finding)}: {_what(finding, unit)}"
+    return row | {"new": is_new, "sentence": sentence if is_new else f"{sentence} This is not new."}
+
+
+def period_words(first: date, last: date) -> str:
+    return f"on {last:%a %Y-%m-%d}" if first == last else f"from {first:%a %Y-%m-%d} to {last:%a %Y-%m-%d}"
+
+
+def _when(finding: Finding) -> str:
+    start, end = finding.start, finding.end
+    if finding.daily_until or finding.kind == "base_load":
+        last = (end - timedelta(seconds=1)).date()
+        days = (
+            f"Since {start:%a %Y-%m-%d}" if finding.ongoing else f"{start:%a %Y-%m-%d} to {last:%a %Y-%m-%d}"
+        )
+        if finding.became_usual:
+            days = f"From {start:%a %Y-%m-%d} for {FOLLOWED_DAYS} days or more"
+        until = finding.daily_until
+        return f"{days}, each day from {start:%H:%M} to {_end_clock(until)}" if until else days
+    if finding.ongoing:
+        return f"Since {start:%a %Y-%m-%d, %H:%M}"
+    if (end - timedelta(seconds=1)).date() == start.date():
+        return f"{start:%a %Y-%m-%d, %H:%M} to {_end_clock(end)}"
+    return f"{start:%a %Y-%m-%d, %H:%M} to {end:%a %Y-%m-%d, %H:%M}"
+
+
+def _end_clock(end: datetime) -> str:
+    return f"{end:%H:%M}".replace("00:00", "24:00")
+
+
+def _what(finding: Finding, unit: str | None) -> str:
+    actual, usual, hours = finding.actual or 0, finding.usual, finding.hours
+    length = counted(int(hours) // HOURS_PER_DAY, "day") if hours >= 3 * HOURS_PER_DAY else f"{hours:g} h"
+    cause = CAUSES.get(finding.kind, "")
+    # A unit of power or of energy may be given, and an hour's energy is its mean power.
+    energy, power = (unit and unit.removesuffix("h") + ending for ending in ("h", ""))
+
+    def amount(value: float, unit: str | None) -> str:
+        return with_unit(number_format(abs(value), 2)(value), unit)
+
+    if finding.kind == "no_readings":
+        return f"no readings for {length}."
+    if finding.kind == "stuck_meter":
+        return (
+            f"the same reading, {with_unit(f'{actual / hours:.4g}', energy)} an hour, for {length}. {cause}"
+        )
+    if finding.kind == "dead_meter":
+        instead = f", where {amount(usual, energy)} is usual" if usual and usual > 0 else ""
+        return f"{'next to ' * bool(actual)}no use for {length}{instead}. {cause}"
+    assert usual is not None
+    excess = actual - usual
+    if finding.kind == "base_load":
+        rise = amount(excess / hours, power) + ("" if unit else " an hour")
+        daily = amount(excess / hours * HOURS_PER_DAY, energy)
+        return f"the base load {'is' if finding.ongoing else 'was'} {rise} higher, which is {daily} a day."
+    number = number_format(abs(excess), 2)
+    more = f"{amount(excess, energy)} more than usual{' in all' * bool(finding.daily_until)}"
+    return f"{more} ({number(actual)} for {number(usual)}). {cause}".rstrip()
