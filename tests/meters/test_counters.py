@@ -161,8 +161,8 @@ def counter_of(use, first=5000):
 
 @pytest.mark.parametrize(
     ("days", "export", "first"),
-    [(28, 1, 5000), (3, 1, 5000), (28, 1, 0), (28, 3, 40), (14, 1.9, -9000)],
-    ids=["month", "three days", "new meter", "through zero", "balanced"],
+    [(28, 1, 5000), (3, 1, 5000), (28, 1, 0), (28, 3, 40), (14, 1.9, -9000), (3, 1, 0.5)],
+    ids=["month", "three days", "new meter", "through zero", "balanced", "three days of a new meter"],
 )
 def test_counter_that_runs_back_while_exporting_needs_no_telling_name(days, export, first):
     use = with_solar(days, export)

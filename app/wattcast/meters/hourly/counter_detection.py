@@ -14,6 +14,8 @@ LOWEST_STANDING = 100  # a value that hardly moves is taken for a counter only f
 # Homes, buildings and grids in the training data reach a height of about 130 and travel about 80.
 COUNTER_HEIGHT = 300
 COUNTER_TRAVEL = 100
+NEAR_ZERO = 0.5  # of the values' range
+LASTING_GAIN = 6  # a day's gain over its change in an hour; real loads near zero stay under it
 DOUBTFUL_SHARE = 0.45  # of either, from which a steady drift raises the question
 
 
@@ -74,11 +76,25 @@ def _runs_both_ways(levels: Floats, named_so: bool) -> bool | None:
     drifts = abs(daily.sum()) > 0.8 * len(daily)
     if height > 1 and persistence > 0.2 and (drifts or travel > 0.2 or height > 10):
         return True
-    if persistence > 0.5 and travel > 1:
+    if persistence > 0.5 and (travel > 1 or (persistence > 0.6 and _wanders_from_zero(levels))):
         return True
     if height > 1 and (named_so or persistence > -0.2):
         return None
     return None if persistence > 0.5 and drifts and max(height, travel) > DOUBTFUL_SHARE else False
+
+
+def _wanders_from_zero(levels: Floats) -> bool:
+    """Whether smooth values are a net counter that began near zero, and is too young to have gone far.
+
+    A load that comes near zero returns there each day. A counter keeps what it gained on the day before.
+    """
+    gains = levels[HOURS_PER_DAY:] - levels[:-HOURS_PER_DAY]
+    if len(gains) < HOURS_PER_DAY // 2 or np.abs(levels).min() > NEAR_ZERO * np.ptp(levels):
+        return False
+    earlier, later = (half.mean() for half in np.array_split(np.abs(np.diff(levels)), 2))
+    if later > 2 * earlier:  # a load that grows swings more as well
+        return False
+    return bool(np.abs(gains).mean() > LASTING_GAIN * np.abs(np.diff(gains)).mean())
 
 
 def seldom_fall(hours: Floats, meters: Segments) -> Flags:
