@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time, timedelta
 import numpy as np
 import polars as pl
 import pytest
+import xlwt
 
 from wattcast.meters import limits
 
@@ -23,6 +24,7 @@ from .files import (
     read_steps,
     refusal,
     times,
+    usage,
     workbook,
 )
 
@@ -135,6 +137,28 @@ def test_workbook_that_unpacks_too_far_is_refused(monkeypatch):
 def test_workbook_with_a_cell_in_the_far_corner_is_refused():
     rows = [*ROWS, *[[]] * 200_000, [None] * 1500 + ["x"]]
     assert "stray" in refusal(workbook(Data=rows)).message
+
+
+def old_workbook(cells):
+    book, content = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    for (row, column), cell in cells.items():
+        sheet.write(row, column, cell)
+    book.save(content)
+    return content.getvalue()
+
+
+def test_old_workbook_with_texts_that_span_records():
+    load, cells = usage(900), {(0, 0): "time", (0, 1): "kWh", (0, 2): "remark"}
+    for row, (start, value) in enumerate(zip(times(len(load)), load, strict=True), 1):
+        cells |= {(row, 0): start.isoformat(), (row, 1): value, (row, 2): "€ " + "ok" * (row % 40)}
+    assert_hours(read(old_workbook(cells)), load)
+
+
+def test_old_workbook_that_would_fill_memory_is_refused_unopened():
+    assert "stray" in refusal(old_workbook({(0, 0): "time", (65_535, 255): "x"})).message
+    text = "x" * 32_000
+    assert "of memory" in refusal(old_workbook({(row, 0): text for row in range(14_000)})).message
 
 
 def nem12_channel(suffix, *records, meter="NMI0000001", unit="Wh"):

@@ -10,6 +10,7 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.meters.formats.archive import read_member
+from wattcast.meters.formats.old_workbook import old_sheets
 from wattcast.meters.limits import MAX_EMPTY_CELLS, check_size, reserve, reserve_unpacked
 from wattcast.meters.phrases import listed
 from wattcast.meters.tables.header import find_table
@@ -26,6 +27,8 @@ def workbook_table(content: bytes) -> Table:
     """Read the sheet that holds the readings, joined with any sheets that have the same columns."""
     if content.startswith(b"PK"):
         _check_archive(content)
+    else:
+        _check_old_workbook(content)
     workbook = fastexcel.read_excel(content)
     tables: dict[str, Table] = {}
     refusal = BadInput("file", "The workbook has no sheets. Export it again.")
@@ -70,12 +73,22 @@ def _check_archive(content: bytes) -> None:
 
 
 def _check_extent(sheet: bytes) -> None:
-    """Refuse a stray cell in a far corner, since the whole rectangle up to it would be held in memory."""
     columns = set(re.findall(rb"""\sr\s*=\s*["']([A-Za-z]{1,7})[0-9]""", sheet))
     rows = re.findall(rb"""\sr\s*=\s*["'][A-Za-z]*([0-9]{4,12})""", sheet)
     widths = (sum((letter - 64) * 26**at for at, letter in enumerate(name.upper()[::-1])) for name in columns)
     height, width = max(map(int, rows), default=1), max(widths, default=1)
-    if height * width > MAX_EMPTY_CELLS + len(sheet):
+    _reserve_sheet(height, width, len(sheet))
+
+
+def _check_old_workbook(content: bytes) -> None:
+    for sheet in old_sheets(content):
+        reserve(2 * sheet.shared_bytes)
+        _reserve_sheet(sheet.height, sheet.width, sheet.cells)
+
+
+def _reserve_sheet(height: int, width: int, most_filled: int) -> None:
+    """Refuse a stray cell in a far corner, since the whole rectangle up to it would be held in memory."""
+    if height * width > MAX_EMPTY_CELLS + most_filled:
         spread = f"A sheet spreads a few cells over {height:,} rows and {width:,} columns."
         raise BadInput("file", f"{spread} Delete the stray ones.")
     reserve(BYTES_PER_SHEET_CELL * height * width)
