@@ -5,7 +5,7 @@ A description is the option's help, and the cure in its error message. A title n
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +19,7 @@ from pydantic import (
     ValidationInfo,
 )
 
-from wattcast.bounds import HIGHEST_LEVEL, LOWEST_LEVEL, MAX_HORIZON_HOURS
+from wattcast.bounds import FIRST_YEAR, HIGHEST_LEVEL, LAST_YEAR, LOWEST_LEVEL, MAX_HORIZON_HOURS
 from wattcast.covariates import OWN_CHANNELS
 from wattcast.errors import BadInput, option, quoted
 from wattcast.units import ANSWER_STEPS, HOURS_PER_DAY, READING_MINUTES, UNITS, Step, step_of
@@ -89,6 +89,23 @@ def _location_in(given: object, info: ValidationInfo) -> Place | str | None:
 
 
 Location = Annotated[Place | str | None, PlainValidator(_location_in, json_schema_input_type=Place | None)]
+
+
+def _in_lower_case(given: object) -> object:
+    return given.lower() if isinstance(given, str) else given
+
+
+def _clock_time_in(given: object) -> time:
+    """Take 9:30 as well as 09:30, but no bare number and no offset."""
+    with suppress(ValueError):
+        return datetime.strptime(
+            str(given).removesuffix(":00") if str(given).count(":") > 1 else str(given), "%H:%M"
+        ).time()
+    raise ValueError("A time of day is hours and minutes")
+
+
+ClockTime = Annotated[time, PlainValidator(_clock_time_in, json_schema_input_type=str)]
+Day = Annotated[date, Field(ge=date(FIRST_YEAR, 1, 1), le=date(LAST_YEAR, 12, 31))]
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
@@ -208,17 +225,14 @@ class ModelOptions(HistoryOptions, frozen=True):
         return self.hours or HOURS_PER_DAY
 
 
-class ForecastOptions(ModelOptions, frozen=True):
-    day: str | None = Field(
-        default=None, description="Give today, tomorrow or a date such as 2026-03-31, in place of the hours."
-    )
+class AnswerOptions(ModelOptions, frozen=True):
+    """What a forecast holds, whether it is made now or in a backtest."""
+
     quantiles: Levels = Field(
         default=DEFAULT_LEVELS,
         title="levels",
         description=f"Give a list of levels from {LOWEST_LEVEL} to {HIGHEST_LEVEL}; 0.1,0.9 unless told.",
     )
-    model: OneModel = DEFAULT_MODEL
-    daily: bool = Field(default=False, description="Say true to add each day's total and peak.")
     peak_minutes: StepMinutes | None = Field(
         default=None,
         title="15|30|60",
@@ -233,13 +247,48 @@ class ForecastOptions(ModelOptions, frozen=True):
         description="Give a limit in kW, to get each day's chance that its peak passes it.",
     )
 
+
+class ForecastOptions(AnswerOptions, frozen=True):
+    day: str | None = Field(
+        default=None, description="Give today, tomorrow or a date such as 2026-03-31, in place of the hours."
+    )
+    model: OneModel = DEFAULT_MODEL
+    daily: bool = Field(default=False, description="Say true to add each day's total and peak.")
+
     @property
     def hours_asked(self) -> int | None:
         """The hours ahead, or None where a day is asked for: the caller may not know how far off it is."""
         return None if self.day else self.hours_ahead
 
 
-class BacktestOptions(ModelOptions, frozen=True):
+class PastOptions(Options, frozen=True):
+    """When forecasts of the past were made, and which of them are scored."""
+
+    issued: ClockTime | None = Field(
+        default=None, title="hh:mm", description="Give the local time of each day's forecast, such as 10:00."
+    )
+    delay: float = Field(
+        default=0,
+        ge=0,
+        le=MAX_HORIZON_HOURS,
+        title="hours",
+        description="Give the hours that a reading takes to arrive; 0 unless told.",
+    )
+    since: Day | None = Field(
+        default=None, title="date", description="Give the first day to score, such as 2026-03-31."
+    )
+    by: Literal["week", "month"] | None = Field(
+        default=None, description="Say week or month, to get the scores of each as well."
+    )
+
+
+class BacktestOptions(PastOptions, AnswerOptions, frozen=True):
+    day: Annotated[Literal["today", "tomorrow"] | None, BeforeValidator(_in_lower_case)] = Field(
+        default=None,
+        description="Say which day each forecast is for, in place of the hours. Unless told, today's is "
+        "issued at 00:00 and tomorrow's at 12:00.",
+    )
+    forecasts: bool = Field(default=False, description="Say true to get every forecast's rows.")
     model: Names = Field(default=(), title="name", description="Give the models to test; all unless told.")
     observed_temperature: bool = Field(
         default=False, description="Let the observed weather stand in for a weather forecast."

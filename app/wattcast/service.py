@@ -11,6 +11,7 @@ from wattcast.forecasting.checking.check import check_site
 from wattcast.forecasting.detail.wanted import detail_for
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.replay import backtest_site
+from wattcast.forecasting.schedule import Schedule
 from wattcast.forecasting.seen import seen_until
 from wattcast.forecasting.site import Site, make_site
 from wattcast.meters import MeterHours
@@ -19,7 +20,7 @@ from wattcast.reports.check import CheckReport
 from wattcast.reports.forecast import ForecastReport
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.model import Model
-from wattcast.units import HOURLY
+from wattcast.units import HOURLY, Step
 from wattcast.weather.sites import with_past_weather, with_weather
 
 
@@ -65,10 +66,10 @@ def backtest(site: Site, catalog: Catalog, options: BacktestOptions) -> Backtest
 
 def models_to_test(catalog: Catalog, options: BacktestOptions) -> tuple[list[Model], list[str]]:
     """Choose the named models, or else all that can be tested fairly, with a note on each other one."""
-    models, notes = [], []
+    models, notes, reach = [], [], Schedule.of(options).reach_hours
     for model in map(catalog.__getitem__, options.model or catalog.names):
         training, horizon = model.manifest.training, model.manifest.horizon_hours
-        if not options.model and horizon < options.hours_ahead:
+        if not options.model and horizon < reach:
             notes.append(f"Model {model.name} is left out, as it reaches {horizon} hours.")
             continue
         if "site" in training.get("data", {}).get("series_by_source", ()) and "seen" not in training:
@@ -90,8 +91,16 @@ def backtest_models(
     landmarks = {model.name: model.manifest.training.get("seen") for model in models}
     seen = {name: seen_until(hourly, marks) for name, marks in landmarks.items() if marks}
     forecasters, from_step, notes = fair_test(hourly, models, seen, notes, options)
-    observed = options.observed_temperature
-    return backtest_site(site, forecasters, options.hours_ahead, observed, from_step, notes, options.step)
+    observed, peaks = options.observed_temperature, peak_step(options, site.step)
+    schedule = Schedule.of(options)
+    return backtest_site(
+        site, forecasters, schedule, observed, from_step, notes, options.step, peaks, options.by
+    )
+
+
+def peak_step(options: BacktestOptions, reading: Step) -> Step | None:
+    """What a backtest's peaks are a mean over: the same as a forecast's."""
+    return detail_for(ForecastOptions(daily=True, peak_minutes=options.peak_minutes), reading).peak_step
 
 
 def fair_test(
@@ -104,7 +113,7 @@ def fair_test(
     """Choose the forecasters, and the first step to score. `seen` has each model's first unseen step."""
     forecasters, from_step, notes = {}, 0, list(notes)
     # Unless it was asked for, a model is not worth cutting everyone's test down to less than a week.
-    needed = max(options.hours_ahead * site.step.per_hour, 0 if options.model else site.step.per_week)
+    needed = max(Schedule.of(options).hours * site.step.per_hour, 0 if options.model else site.step.per_week)
     for model in models:
         unseen_from = seen.get(model.name, 0)
         if unseen_from and len(site.load) - unseen_from < needed:

@@ -6,7 +6,7 @@ import pytest
 from wattcast.errors import BadInput
 from wattcast.forecasting.backtest import Forecaster, model_forecaster
 from wattcast.forecasting.outlook import forecast_site
-from wattcast.forecasting.replay import MOST_HOURS_READ, backtest_site, choose_origins
+from wattcast.forecasting.replay import backtest_site, choose_origins
 from wattcast.forecasting.scores import Prediction
 from wattcast.forecasting.site import Site, make_site
 from wattcast.options import ForecastOptions
@@ -24,10 +24,10 @@ def test_the_baselines_errors_on_a_ramp_are_their_lags():
 
 
 @pytest.mark.parametrize("years", [2, 3, 10, 30])
-def test_a_long_record_costs_a_long_model_no_more_and_is_tested_all_through(years):
+def test_a_long_record_gets_no_more_forecasts_and_is_tested_all_through(years):
     site, history = Site(np.ones(years * 8760)), 2 * 8760
     origins = choose_origins(site, 24, history_hours=history)
-    assert 0.8 < np.minimum(origins, history).sum() / MOST_HOURS_READ < 1.05
+    assert 140 < len(origins) < 160
     assert len(set(origins % 24)) == 24
     assert origins[-1] > 0.99 * len(site.load)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -27,6 +27,7 @@ class ReportQuery(ReadOptions, frozen=True):
     format: Literal["json", "csv", "parquet", "table"] = Field(
         "json", description="Choose the answer's format."
     )
+    chart: bool = Field(False, description="Say true to add the chart to a JSON answer, as Vega-Lite.")
 
 
 class BacktestFileQuery(BacktestOptions, ReportQuery, frozen=True):
@@ -67,13 +68,38 @@ class ForecastFileResponse(ForecastResponse):
 class ForecasterScore(Score):
     name: str
     kind: Literal["model", "baseline"]
+    day_total: Annotated[Score | None, Field(description="Of the day, or else of the first 24 hours.")]
+    day_peak: Annotated[Score | None, Field(description="Of the peak in those hours, in kW.")]
     by_hour_ahead: list[Score | None]
+
+
+@dataclass(frozen=True)
+class NamedScore(Score):
+    name: str
+
+
+class PeriodScores(BaseModel):
+    start: date
+    scores: list[NamedScore]
+
+
+class ScheduleUsed(BaseModel):
+    day: Literal["today", "tomorrow"] | None
+    issued: str | None
+    delay: float
+    since: date | None
 
 
 class BacktestFileResponse(BaseModel):
     summary: str
+    trust: str | None = Field(description="A sentence on how near the first model's day totals came.")
     winner: str
     scores: list[ForecasterScore]
+    periods: list[PeriodScores] | None = Field(None, description="With `by`: each week's or month's scores.")
+    schedule: ScheduleUsed
+    days: int = Field(description="How many day totals were scored.")
+    peak_minutes: int
+    chart: dict[str, Any] | None = None
     hours: int
     step_minutes: int = Field(description="Each error is that of one such step.")
     forecasts: int

@@ -39,7 +39,7 @@ def answer_file(
                 return _forecast(site, catalog, query, meter)
             if isinstance(query, CheckFileQuery):
                 return _reply(service.check(site, catalog, query, meter), query.format)
-            return _reply(BacktestReport(service.backtest(site, catalog, query), meter), query.format)
+            return _backtest(BacktestReport(service.backtest(site, catalog, query), meter), query)
     except BadInput as error:
         place = "query" if error.field in type(query).model_fields else "body"
         raise Refusal(422, bad_input(error, place)) from None
@@ -68,6 +68,14 @@ def _forecast(site: Site, catalog: Catalog, query: ForecastFileQuery, meter: Met
     if query.recent_hours:
         document["recent"] = _recent(report.outlook, query.recent_hours)
     return json_reply(document)
+
+
+def _backtest(report: BacktestReport, query: BacktestFileQuery) -> Response:
+    if query.forecasts:
+        return _reply(report.forecast_rows(), query.format)
+    if query.chart and query.format == "json":
+        return json_reply(report.document() | {"chart": report.chart()})
+    return _reply(report, query.format)
 
 
 def _recent(outlook: Outlook, hours: int) -> dict[str, Any]:

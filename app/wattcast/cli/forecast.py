@@ -46,7 +46,7 @@ def forecast(
     """
     if plot:
         check_plot_path(plot)
-    days, catalog = destination.for_days(days_output), Catalog(models)
+    days, catalog = destination.beside(days_output, "days_output"), Catalog(models)
     model, for_planner = catalog[options.model], destination.asked in PLANNERS
     found = source.meter_or_fleet(fleet)
     if isinstance(found, MeterHours):

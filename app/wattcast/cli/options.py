@@ -14,7 +14,7 @@ from wattcast.options import Options
 
 Command = Callable[..., Any]
 
-NO_FLAG = {"daily"}  # a command's report always has the days
+NO_FLAG = {"daily", "forecasts"}  # a command's report always has the days, and --forecasts takes a path
 
 
 def with_options(kind: type[Options], parameter: str) -> Callable[[Command], Command]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from wattcast.fleet.output import Output
 
 STANDARD_OUTPUT = Path("-")
+OTHER_OUTPUTS = ("plot", "days_output", "forecasts")
 SUFFIX_FORMATS = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
 
 
@@ -56,15 +57,15 @@ class Destination:
 
         return Output(self.path or sys.stdout.buffer, self.form, self.is_folder)
 
-    def for_days(self, path: Path | None) -> "Destination | None":
-        """Where --days-output leads. Its name tells its format; only a name that does not takes --format."""
+    def beside(self, path: Path | None, option: str) -> "Destination | None":
+        """Where a second output leads. Its name tells its format; only one that does not takes --format."""
         if path is None:
             return None
         form = SUFFIX_FORMATS.get(path.suffix.lower(), self.asked if self.asked in MEDIA_TYPES else None)
         if path == STANDARD_OUTPUT and self.path is None:
-            raise BadInput("days_output", "Standard output already takes the forecast. Give --output too.")
-        days = Destination(form, None if path == STANDARD_OUTPUT else path, option="days_output")
-        return days if _could_be_folder(path) else days.as_one_file()
+            raise BadInput(option, "Standard output already takes the report. Give --output too.")
+        other = Destination(form, None if path == STANDARD_OUTPUT else path, option=option)
+        return other if _could_be_folder(path) else other.as_one_file()
 
     def send(self, result: Report | bytes, notes: Iterable[str] = ()) -> None:
         content = result if isinstance(result, bytes) else write(result, self.form)
@@ -93,7 +94,7 @@ def report_destination(*other_formats: str, folders: bool = False) -> Callable[[
                 raise BadInput("output", "Parquet cannot be shown in a terminal. Give --output.")
             if not (form or (folders and output and _could_be_folder(output))):
                 _format_of(output)  # refuses a name that tells none, before any work is done
-            claim_outputs(output=output, plot=given.get("plot"), days_output=given.get("days_output"))
+            claim_outputs(output=output, **{name: given.get(name) for name in OTHER_OUTPUTS})
             return command(*args, destination=Destination(form, output), **given)
 
         return with_destination

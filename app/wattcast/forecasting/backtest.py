@@ -1,163 +1,252 @@
-"""Score forecasters on moments of the past. One site, a fleet's totals and training all use this loop."""
+"""Forecast from moments of the past, and score that. Sites, totals and training all use this loop."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
-from datetime import datetime
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from itertools import groupby, islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from wattcast.covariates import COVARIATES
 from wattcast.errors import BadInput, Note, option
-from wattcast.forecasting import baselines
 from wattcast.forecasting.batch import Batch
-from wattcast.forecasting.detail.wanted import Detail
-from wattcast.forecasting.predict import forecast_batch
+from wattcast.forecasting.detail.wanted import answer_step_for
+from wattcast.forecasting.forecasters import (
+    BASELINES,
+    DayWanted,
+    Forecaster,
+    baseline_forecasters,
+    model_forecaster,
+)
+from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.resample import energy_at
-from wattcast.forecasting.scores import Errors, Prediction, Score
-from wattcast.forecasting.screening import screen
+from wattcast.forecasting.schedule import Issue, Schedule, require_times
+from wattcast.forecasting.scores import PERSISTENCE, Period, Score, Scorecard
 from wattcast.forecasting.site import Site
-from wattcast.options import ModelOptions
-from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import Floats
-from wattcast.units import HOURLY, HOURS_PER_DAY, HOURS_PER_WEEK, SECONDS_PER_HOUR, Step
+from wattcast.units import HOURLY, SECONDS_PER_DAY, Step
 
-PERSISTENCE = "yesterday"
+__all__ = ["BASELINES", "PERSISTENCE", "Backtest", "Forecaster", "Moment", "Rules", "model_forecaster"]
+
 TELLING_DAYS = 14
-NO_OPTIONS = ModelOptions()
+READINGS_AT_ONCE = 350_000
+THREADS = 2  # a model's runtime frees the GIL for about half of each forecast
+T, R = TypeVar("T"), TypeVar("R")
 
 
-class Moments(NamedTuple):
-    """What was known at some moments, with covariates as they turned out, and the readings that followed."""
-
-    known: Batch
-    actual: Floats  # (moments, whole hours at the batch's step), NaN where there is nothing to compare with
-
-
-class Forecaster(NamedTuple):
-    predict: Callable[[Batch, int], Prediction]  # from a batch, and the steps ahead at the test's step
-    history_hours: int = 4 * HOURS_PER_WEEK  # the most that it reads
+class Moment(NamedTuple):
+    issue: Issue
+    known: Site  # the readings that had arrived, with the covariates as they turned out
+    actual: Floats  # the readings from the last whole hour of those, for whole hours; NaN if not to be scored
 
 
-def _baseline(rule: Callable[[Floats, int, Step], Floats]) -> Forecaster:
-    return Forecaster(lambda batch, ahead: Prediction(rule(batch.load, ahead, batch.step)))
+class Rules(NamedTuple):
+    """How the forecasts of a backtest are made."""
 
+    forecasters: Mapping[str, Forecaster]  # the baselines are added to these
+    observed: bool = False  # what the weather did stands in for a weather forecast
+    step: Step = HOURLY
+    peak_step: Step | None = None  # or the finest that coarser readings allow; None forecasts no peaks
 
-BASELINES = {
-    PERSISTENCE: _baseline(baselines.yesterday),
-    "last week": _baseline(baselines.last_week),
-    "seven-day mean": _baseline(baselines.seven_day_mean),
-}
-
-
-def model_forecaster(model: Model, options: ModelOptions = NO_OPTIONS) -> Forecaster:
-    def predict(batch: Batch, ahead: int) -> Prediction:
-        found = forecast_batch(model, batch, ahead, (0.1, 0.9), Detail(options.step))
-        if found.refused:
-            raise next(iter(found.refused.values()))
-        return Prediction(found.median, found.mean, (found.quantiles[:, 0], found.quantiles[:, 1]))
-
-    return Forecaster(predict, options.history_hours(model.manifest.history_hours))
+    @property
+    def history_hours(self) -> int:
+        return max(each.history_hours for each in (*self.forecasters.values(), *BASELINES.values()))
 
 
 @dataclass(frozen=True)
 class Backtest:
-    errors: dict[str, Errors]  # the models', then the baselines'
-    hours: int
+    card: Scorecard
+    schedule: Schedule
     forecasts: int
     first: datetime | None  # when the first and the last forecast began
     last: datetime | None
     unit: str | None
     notes: list[str]
     step: Step = HOURLY  # of the forecasts, whose errors are for one step
+    peak_step: Step | None = None
+    replayed: Replayed | None = None  # a fleet keeps them only if they are asked for
+
+    @classmethod
+    def of(
+        cls,
+        site: Site,
+        replayed: Replayed,
+        schedule: Schedule,
+        notes: Sequence[str] = (),
+        peak_step: Step | None = None,
+        by: Period | None = None,
+    ) -> "Backtest":
+        if by:
+            require_times(site, "by")
+        begun = replayed.first[replayed.is_scored].tolist()
+        if not begun:
+            raise BadInput("readings", "Too few hours were measured to test anything. Use a longer record.")
+        first, last = (
+            None if site.start_second is None else datetime.fromtimestamp(second, site.zone)
+            for second in (min(begun), max(begun))
+        )
+        notes = [*site.notes, *notes, *replayed.notes]
+        days = round(
+            (max(begun) - min(begun) + int(replayed.steps[-1]) * replayed.step.seconds) / SECONDS_PER_DAY
+        )
+        if days < TELLING_DAYS:
+            notes.append(
+                f"The test covers only {days} {'day' if days == 1 else 'days'}, so chance plays a large part."
+            )
+        card = Scorecard.of(replayed, site.zone, by)
+        return cls(
+            card, schedule, len(begun), first, last, site.unit, notes, replayed.step, peak_step, replayed
+        )
 
     @property
     def scores(self) -> dict[str, Score]:
-        return self.scores_for(slice(None))
+        return self.card.scores
 
-    def scores_for(self, hours_ahead: slice) -> dict[str, Score]:
-        """Score only some of the hours ahead. Empty if none of them had a reading to compare with."""
-        naive = self.errors[PERSISTENCE]
-        return {name: score for name, it in self.errors.items() if (score := it.score(naive, hours_ahead))}
+    @property
+    def zone(self) -> tzinfo:
+        return (self.first and self.first.tzinfo) or UTC
 
 
-def run_backtest(
-    site: Site,
-    moments: Iterable[Moments],
-    forecasters: Mapping[str, Forecaster],
-    observed: bool,
-    notes: Sequence[str] = (),
-    step: Step = HOURLY,
-) -> Backtest:
-    """Score `forecasters` and the baselines on the same moments. `site` gives their zone, unit and notes.
+class _Outcome(NamedTuple):
+    """What came of one batch of moments."""
 
-    With `observed`, what the weather did stands in for a weather forecast. `step` is that of the forecasts.
-    """
+    replayed: Replayed | None
+    refusals: list[BadInput]  # one for each moment that is left out
+    covariates: set[str]  # the weather that the readings came with
+    foreseen: int  # how many forecasts had a weather forecast
+
+
+def forecast_moments(moments: Iterable[Moment], rules: Rules) -> Replayed:
+    """Make every model's and baseline's forecast. A moment that any model refuses is left out for all."""
+    forecasters = {**rules.forecasters, **baseline_forecasters(rules.step)}
+    outcomes = list(
+        _in_threads(lambda some: _forecast(some, forecasters, rules), _alike(moments, rules.step))
+    )
+    refusals = [refusal for it in outcomes for refusal in it.refusals]
+    if not (parts := [it.replayed for it in outcomes if it.replayed]):
+        raise refusals[-1] if refusals else BadInput("readings", "No moment has a reading before it.")
+    replayed = Replayed.joined(parts)
+    covariates = sorted({name for it in outcomes for name in it.covariates})
+    notes = list(
+        _on_weather(covariates, rules.observed, sum(it.foreseen for it in outcomes) / len(replayed.first))
+    )
+    if refusals:
+        ((cause, _),) = Counter(refusal.field for refusal in refusals).most_common(1)
+        why = "too old" if cause == "hours" else "too few or unusable"
+        notes.append(f"Left out, as the readings were {why} then: {len(refusals):,} of the forecasts.")
+    return replace(replayed, notes=notes)
+
+
+def _alike(moments: Iterable[Moment], step: Step) -> Iterator[list[Moment]]:
+    """Group neighbouring moments that can share a call of a model."""
+
+    def shape(moment: Moment) -> tuple[Any, ...]:
+        known = moment.known
+        return (
+            len(known.load),
+            known.step,
+            known.begun,
+            _span(moment, step),
+            moment.issue.is_day,
+            *known.covariates,
+        )
+
+    for (length, *_), run in groupby(moments, shape):
+        while some := list(islice(run, READINGS_AT_ONCE // length + 1)):  # noqa: B031
+            yield some
+
+
+def _span(moment: Moment, step: Step) -> tuple[int, int]:
+    """The first step that is wanted and the one after the last, counted as `forecast` counts them."""
+    origin, issue = moment.known.origin(step), moment.issue
+    return max(-((origin - issue.first) // step.seconds), 0), -((origin - issue.stop) // step.seconds)
+
+
+def _forecast(moments: list[Moment], forecasters: Mapping[str, Forecaster], rules: Rules) -> _Outcome:
+    (issue, site, _), step = moments[0], rules.step
     if step.minutes < site.step.minutes:
         raise BadInput(
             "step_minutes",
             f"Readings of {site.step.minutes} minutes cannot test steps of {step.minutes}. "
             f"Give finer readings, or leave out {option('step_minutes')}.",
         )
-    totals: dict[str, Errors] = {}
-    origins: list[int] = []
-    covariates: set[str] = set()
-    foreseen: set[int] = set()  # the origins that had a weather forecast
-    refusal = BadInput("readings", "Too few hours were measured to test anything. Use a longer record.")
-    for batch, actual in moments:
-        ahead, actual = actual.shape[1], energy_at(actual, batch.step, step)
-        # Moments at which a forecast would have been refused are left out for all.
-        recent = batch.latest(4 * batch.step.per_week).load_at(HOURLY)
-        refused = screen(recent, HOURLY, HOURS_PER_WEEK // 2).refused
-        refusal = next(iter(refused.values()), refusal)
-        rows = np.setdiff1d(np.flatnonzero(~np.isnan(actual).all(axis=1)), list(refused))
-        if not len(rows):
-            continue
-        batch, actual = batch.take(rows), actual[rows]
-        for name in batch.covariates.keys() & COVARIATES:  # the user's own covariates are known ahead
-            if not np.isnan(batch.covariates[name]).all():
-                covariates.add(name)
-            if not observed:
-                coming = batch.covariates[name][:, -ahead:]
-                coming[:] = site.foreseen(name, batch.origins, ahead, batch.step) if site.foreseen else np.nan
-                foreseen.update(np.compress(~np.isnan(coming).all(axis=1), batch.origins))
-        for name, prediction in _predictions(forecasters, batch, actual.shape[1], step).items():
-            errors = Errors.of(prediction, actual, step)
-            totals[name] = totals[name] + errors if name in totals else errors
-        origins += batch.origins
-    if not origins:
-        raise refusal
-    hours, ends = actual.shape[1] // step.per_hour, (min(origins), max(origins))
-    days = ((ends[1] - ends[0]) // SECONDS_PER_HOUR + hours) // HOURS_PER_DAY
-    first, last = (None if site.start_second is None else datetime.fromtimestamp(s, site.zone) for s in ends)
-    caveats = _caveats(sorted(covariates), observed, len(foreseen) / len(origins), days)
-    notes = [*site.notes, *notes, *caveats]
-    return Backtest(totals, hours, len(origins), first, last, site.unit, notes, step)
+    first, stop = _span(moments[0], step)
+    readings_ahead = -(-stop * step.minutes // site.step.minutes) + -site.begun % site.step.per_hour
+    batch = Batch.of([it.known for it in moments], len(site.load), readings_ahead)
+    weather = {
+        name for name in batch.covariates.keys() & COVARIATES if not np.isnan(batch.covariates[name]).all()
+    }
+    foreseen = [not rules.observed and _hide_later_weather(batch, row, it) for row, it in enumerate(moments)]
+
+    day_steps = stop - first if issue.is_day else step.per_day * (stop - first >= step.per_day)
+    day = None
+    if day_steps and rules.peak_step:
+        peak_step = max(rules.peak_step, answer_step_for(site.step))
+        day = DayWanted(first, first + day_steps, step, peak_step, issue.is_day, site.unit)
+    try:
+        predictions = {name: forecaster(batch, stop, day) for name, forecaster in forecasters.items()}
+    except BadInput as error:
+        return _Outcome(None, [BadInput(*error.args)] * len(moments), set(), 0)
+    refused = {row: error for it in predictions.values() for row, error in it.refused.items()}
+    if not (kept := [row for row in range(len(moments)) if row not in refused]):
+        return _Outcome(None, [*refused.values()], set(), 0)
+
+    rows, begun = np.array(kept), batch.steps_begun(step)
+    later = np.array([moments[row].actual for row in kept])
+    peaks = np.full(len(rows), np.nan)
+    if day:
+        peaks = day.peaks_kw(energy_at(later, site.step, day.peak_step), begun * step.minutes)
+    replayed = Replayed(
+        issued=np.array([moments[row].issue.issued for row in kept]),
+        first=np.array([moments[row].known.origin(step) for row in kept]) + first * step.seconds,
+        steps=np.full(len(rows), stop - first),
+        step=step,
+        actual=energy_at(later, site.step, step)[:, begun + first : begun + stop],
+        predictions={name: it.cut(rows, first) for name, it in predictions.items()},
+        day_steps=np.full(len(rows), day_steps),
+        peaks=peaks,
+    )
+    return _Outcome(replayed, [*refused.values()], weather, sum(foreseen[row] for row in kept))
 
 
-def _predictions(
-    forecasters: Mapping[str, Forecaster], batch: Batch, ahead: int, step: Step
-) -> dict[str, Prediction]:
-    """Each model's and baseline's. The models run side by side, since their runtimes free the GIL."""
+def _hide_later_weather(batch: Batch, row: int, moment: Moment) -> bool:
+    """Leave a row only the weather that was known. Returns whether it got a weather forecast.
 
-    def known(forecaster: Forecaster) -> Batch:
-        return batch.latest(forecaster.history_hours * batch.step.per_hour)
+    Weather from the user's files arrives with the readings. Fetched weather is known until the forecast is
+    issued, and as it was forecast from then on. The user's own covariates are known ahead.
+    """
+    (issue, site, _), has_forecast = moment, False
+    end, seconds = site.second_of(len(site.load)), site.step.seconds
+    arrived, issued = ((second - end) // seconds for second in (issue.known_until, issue.issued))
+    for name in batch.covariates.keys() & COVARIATES:
+        coming = batch.covariates[name][row, len(site.load) :]
+        if site.foreseen:
+            coming[issued:] = site.foreseen(name, [end + issued * seconds], len(coming) - issued, site.step)[
+                0
+            ]
+        if site.foreseen and not np.isnan(coming[issued:]).all():
+            has_forecast = True
+        else:
+            coming[arrived:] = np.nan
+    return has_forecast
 
-    with ThreadPoolExecutor(len(forecasters) or 1) as threads:
-        running = {
-            name: threads.submit(copy_context().run, it.predict, known(it), ahead)
-            for name, it in forecasters.items()
-        }
-        simple = {
-            name: it.predict(Batch(known(it).load_at(step), step=step), ahead)
-            for name, it in BASELINES.items()
-        }
-    return {name: it.result() for name, it in running.items()} | simple
+
+def _in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like an executor's `map`, but it holds only a few of the items at a time."""
+    with ThreadPoolExecutor(THREADS) as threads:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(threads.submit(copy_context().run, work, item))
+            if len(running) > 2 * THREADS:
+                yield running.popleft().result()
+        yield from (each.result() for each in running)
 
 
-def _caveats(covariates: list[str], observed: bool, foreseen: float, days: int) -> Iterable[str]:
+def _on_weather(covariates: list[str], observed: bool, foreseen: float) -> Iterable[str]:
     names = " and ".join(covariates)
     if covariates and observed:
         yield f"The observed {names} took the place of a weather forecast, which flatters the models."
@@ -174,5 +263,3 @@ def _caveats(covariates: list[str], observed: bool, foreseen: float, days: int) 
         yield Note(f"{switch} shows the most that a weather forecast could add.", "observed_temperature")
     elif observed:
         yield f"The readings have no weather, so {option('observed_temperature', True)} changes nothing."
-    if days < TELLING_DAYS:
-        yield f"The test covers only {days} {'day' if days == 1 else 'days'}, so chance plays a large part."

@@ -1,6 +1,7 @@
 """The one function that turns histories into forecasts. Requests, files, fleets and backtests all call it."""
 
 from dataclasses import dataclass
+from datetime import UTC
 
 import numpy as np
 
@@ -36,10 +37,16 @@ class Forecasts:
 
 
 def forecast_batch(
-    model: Model, batch: Batch, ahead: int, levels: Levels = DEFAULT_LEVELS, detail: Detail = HOURS_ONLY
+    model: Model,
+    batch: Batch,
+    ahead: int,
+    levels: Levels = DEFAULT_LEVELS,
+    detail: Detail = HOURS_ONLY,
+    days_from: int | None = None,
 ) -> Forecasts:
     """Forecast `ahead` of `detail`'s steps, from the one that is under way when each row ends.
 
+    With `days_from`, days are runs of 24 hours rather than local ones, and day 0 begins at that step.
     Raises `BadInput` if the model can do so for none of the rows.
     """
     step, given, days = detail.step, model.spec.levels, None
@@ -48,7 +55,10 @@ def forecast_batch(
     hours = -(-(batch.steps_begun(step) + ahead) // step.per_hour)
     output, screened, notes = forecast_hours(model, batch, hours)
     if detail != HOURS_ONLY:
-        output, days = add_detail(Basis.of(batch, screened, output, given), ahead, detail)
+        basis = Basis.of(batch, screened, output, given)
+        if days_from is not None:
+            basis.clocks = [(UTC, -(batch.steps_begun(step) + days_from) * step.seconds)] * len(output)
+        output, days = add_detail(basis, ahead, detail)
         given = LEVELS
     if batch.step != HOURLY or step != HOURLY:
         notes |= {note: list(range(len(output))) for note in notes_on(detail, batch.step, batch.begun)}

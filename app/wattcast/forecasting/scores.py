@@ -1,27 +1,26 @@
 """How far forecasts were from what happened."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from datetime import date, tzinfo
+from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from wattcast.runtime.tensors import Flags, Floats
+from wattcast.forecasting.replayed import Numbers, Prediction, Replayed
+from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import HOURLY, Step
 
-Numbers = NDArray[np.floating]
+__all__ = ["PERSISTENCE", "Errors", "Numbers", "Period", "Prediction", "Score", "Scorecard"]
+
+PERSISTENCE = "yesterday"
+PARTS = ("hours", "totals", "peaks", "periods")
+Period = Literal["week", "month"]
+_FIRST_MONDAY = np.datetime64("1969-12-29")
 
 
-class Prediction(NamedTuple):
-    """Each is (forecasts, steps ahead). Baselines have a median only."""
-
-    median: Numbers
-    mean: Numbers | None = None
-    band: tuple[Numbers, Numbers] | None = None  # the 0.1 and 0.9 quantiles
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Score:
     mae: float
     rmse: float
@@ -29,32 +28,46 @@ class Score:
     gain: Annotated[float | None, Field(description="1 - MAE / persistence's MAE, unless that is zero.")]
     coverage_80: Annotated[float | None, Field(description="The share of steps in the band from 0.1 to 0.9.")]
     mean_bias: Annotated[float | None, Field(description="The bias of `mean`, which totals use.")]
+    relative_mae: Annotated[float | None, Field(description="MAE / the mean size of what happened.")]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Errors:
-    """Sums for each hour ahead, so that those of several stretches or meters can be added."""
+    """Sums for each hour ahead, or each period, so that those of several meters can be added."""
 
-    sums: Floats  # (6, hours ahead): count, absolute, squared, signed, inside the band, the mean's signed
+    # (7, columns): count, absolute, squared, signed, inside the band, the mean's signed, the actual's size
+    sums: Floats
+    first: int = 0  # the number of the first column
 
     @classmethod
     def of(cls, prediction: Prediction, actual: Floats, step: Step = HOURLY) -> "Errors":
-        miss = prediction.median - actual
-        unknown = np.full(actual.shape, np.nan)
+        """A column for each hour ahead."""
+        hours = np.arange(actual.shape[1]) // step.per_hour
+        return cls.in_columns(prediction, actual, np.broadcast_to(hours, actual.shape))
+
+    @classmethod
+    def in_columns(cls, prediction: Prediction, actual: Floats, columns: Integers) -> "Errors":
+        """`columns` has the number of the one that each step counts for."""
+        known, first, last = np.isfinite(actual), int(columns.min()), int(columns.max())
+        miss, unknown = prediction.median - actual, np.full(actual.shape, np.nan)
         inside = unknown if prediction.band is None else _inside(actual, *prediction.band)
         mean_miss = unknown if prediction.mean is None else prediction.mean - actual
-        terms = np.stack([np.ones(actual.shape), np.abs(miss), miss * miss, miss, inside, mean_miss])
-        by_step = terms.sum(axis=1, where=np.isfinite(actual))
-        return cls(by_step.reshape(len(terms), -1, step.per_hour).sum(axis=2))
+        terms = (known, np.abs(miss), miss * miss, miss, inside, mean_miss, np.abs(actual))
+        places = columns[known] - first
+        return cls(np.array([np.bincount(places, it[known], last + 1 - first) for it in terms], float), first)
 
     def __add__(self, other: "Errors") -> "Errors":
-        return Errors(self.sums + other.sums)
+        first, stop = min(self.first, other.first), max(it.first + it.sums.shape[1] for it in (self, other))
+        sums = np.zeros((len(self.sums), stop - first))
+        for each in (self, other):
+            sums[:, each.first - first :][:, : each.sums.shape[1]] += each.sums
+        return Errors(sums, first)
 
-    def score(self, persistence: "Errors", hours_ahead: slice = slice(None)) -> Score | None:
-        count, absolute, squared, signed, inside, mean_signed = self.sums[:, hours_ahead].sum(axis=1).tolist()
+    def score(self, persistence: "Errors", columns: slice = slice(None)) -> Score | None:
+        count, absolute, squared, signed, inside, mean_signed, size = self.sums[:, columns].sum(1).tolist()
         if not count:
             return None
-        naive = float(persistence.sums[1, hours_ahead].sum())
+        naive = float(persistence.sums[1, columns].sum())
         return Score(
             mae=absolute / count,
             rmse=(squared / count) ** 0.5,
@@ -62,7 +75,100 @@ class Errors:
             gain=1 - absolute / naive if naive else None,
             coverage_80=None if np.isnan(inside) else inside / count,
             mean_bias=None if np.isnan(mean_signed) else mean_signed / count,
+            relative_mae=absolute / size if size else None,
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Scorecard:
+    """Every forecaster's errors. A score is left out where there was no reading to compare with."""
+
+    parts: Mapping[str, Mapping[str, Errors]]  # by each of `PARTS`, and then by forecaster
+    by: Period | None = None
+
+    @classmethod
+    def of(cls, replayed: Replayed, zone: tzinfo, by: Period | None = None) -> "Scorecard":
+        parts: dict[str, dict[str, Errors]] = {part: {} for part in PARTS}
+        actual, totals = replayed.actual, replayed.day_totals(replayed.actual)
+        periods = _period_numbers(replayed.dates(zone), by) if by else None
+        for name, it in replayed.predictions.items():
+            parts["hours"][name] = Errors.of(it, actual, replayed.step)
+            expected = replayed.day_totals(it.median if it.mean is None else it.mean)
+            parts["totals"][name] = _day_errors(expected, it.day, "total", totals)
+            if "peak_kw" in it.day:
+                parts["peaks"][name] = _day_errors(it.day["peak_kw"], it.day, "peak", replayed.peaks)
+            if periods is not None:
+                parts["periods"][name] = Errors.in_columns(it, actual, periods)
+        return cls(parts, by)
+
+    def __add__(self, other: "Scorecard") -> "Scorecard":
+        """A forecaster that only one of them has cannot be compared with the rest, and is dropped."""
+        parts = {
+            part: {
+                name: it + other.parts[part][name] for name, it in own.items() if name in other.parts[part]
+            }
+            for part, own in self.parts.items()
+        }
+        return Scorecard(parts, self.by)
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        return self._scores("hours")
+
+    def scores_for(self, hours_ahead: slice) -> dict[str, Score]:
+        return self._scores("hours", hours_ahead)
+
+    @property
+    def hours(self) -> int:
+        """The length of the longest forecast."""
+        return int(self.parts["hours"][PERSISTENCE].sums.shape[1])
+
+    @property
+    def totals(self) -> dict[str, Score]:
+        return self._scores("totals")
+
+    @property
+    def peaks(self) -> dict[str, Score]:
+        return self._scores("peaks")
+
+    @property
+    def days(self) -> int:
+        """How many days' totals were scored."""
+        return int(self.parts["totals"][PERSISTENCE].sums[0].sum())
+
+    @property
+    def by_period(self) -> list[tuple[date, dict[str, Score]]]:
+        """Each week's or month's first day, and its scores."""
+        if self.by is None:
+            return []
+        naive = self.parts["periods"][PERSISTENCE]
+        return [
+            (_first_day(naive.first + at, self.by), self._scores("periods", slice(at, at + 1)))
+            for at in np.flatnonzero(naive.sums[0]).tolist()
+        ]
+
+    def _scores(self, part: str, columns: slice = slice(None)) -> dict[str, Score]:
+        errors = self.parts[part]
+        return {
+            name: score for name, it in errors.items() if (score := it.score(errors[PERSISTENCE], columns))
+        }
+
+
+def _day_errors(forecast: Numbers, day: Mapping[str, Numbers], stem: str, actual: Floats) -> Errors:
+    low, high = day.get(f"{stem}_q0.1"), day.get(f"{stem}_q0.9")
+    band = None if low is None or high is None else (low[:, None], high[:, None])
+    return Errors.of(Prediction(forecast[:, None], band=band), actual[:, None])
+
+
+def _period_numbers(days: Integers, by: Period) -> Integers:
+    dates = days.astype("datetime64[D]")
+    return (dates.astype("datetime64[M]") if by == "month" else (dates - _FIRST_MONDAY) // 7).astype(np.int64)
+
+
+def _first_day(number: int, by: Period) -> date:
+    return (
+        np.datetime64(number, "M").astype("datetime64[D]") if by == "month" else _FIRST_MONDAY + 7 * number
+    ).item()
 
 
 def _inside(actual: Floats, low: Numbers, high: Numbers) -> Flags:

@@ -1,20 +1,24 @@
-"""A backtest, reported."""
+"""A backtest as a table to read, as JSON and as rows."""
 
-from dataclasses import asdict, dataclass, fields
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from wattcast.forecasting.backtest import BASELINES, PERSISTENCE, Backtest
-from wattcast.forecasting.scores import Score
+from wattcast.forecasting.backtest import Backtest
+from wattcast.forecasting.forecasters import BASELINES
+from wattcast.forecasting.scores import PERSISTENCE
 from wattcast.meters import MeterHours
+from wattcast.meters.phrases import counted
+from wattcast.reports import scores
+from wattcast.reports.backtest_chart import backtest_chart
 from wattcast.reports.reading import with_reading
-from wattcast.reports.text import STEP_NAMES, number_format, percent, table
-from wattcast.units import HOURS_PER_DAY
+from wattcast.reports.replayed import ReplayedRows, day_rows, step_rows
+from wattcast.reports.text import STEP_NAMES, percent
+from wattcast.units import HOURLY, UNITS
 
-SCORE_COLUMNS = {field.name: pl.Float64 for field in fields(Score)}
-FACTS = ("hours", "forecasts", "first", "last", "unit", "notes")  # which JSON gives as they are
+FACTS = ("forecasts", "first", "last", "unit", "notes")  # which JSON gives as they are
+DAYS_PER_YEAR = 365
 
 
 @dataclass(frozen=True)
@@ -23,68 +27,102 @@ class BacktestReport:
     meter: MeterHours | None = None
 
     def winner(self) -> str:
-        scores = self.backtest.scores
-        return min(scores, key=lambda name: (scores[name].mae, name not in BASELINES))
+        found = self.backtest.scores
+        return min(found, key=lambda name: (found[name].mae, name not in BASELINES))
 
     def summary(self) -> str:
-        scores = self.backtest.scores
-        model = min((name for name in scores if name not in BASELINES), key=lambda name: scores[name].mae)
-        baseline = min(BASELINES, key=lambda name: scores[name].mae)
-        ours, theirs = scores[model].mae, scores[baseline].mae
+        found = self.backtest.scores
+        model = min((name for name in found if name not in BASELINES), key=lambda name: found[name].mae)
+        baseline = min(BASELINES, key=lambda name: found[name].mae)
+        ours, theirs = found[model].mae, found[baseline].mae
         if theirs <= ours:
             margin = f"{percent(1 - theirs / ours)} less error than" if theirs < ours else "the same error as"
             return f'A baseline wins here: "{baseline}" had {margin} the best model, {model}.'
-        verdict = f"{model} did best, with {percent(scores[model].gain)} less error than repeating yesterday"
+        verdict = f"{model} did best, with {percent(found[model].gain)} less error than repeating yesterday"
         if baseline == PERSISTENCE:
             return f"{verdict}, which was the best baseline."
         return f'{verdict} and {percent(1 - ours / theirs)} less than the best baseline, "{baseline}".'
 
+    def trust(self) -> str | None:
+        """Say how near the first model's day totals came. None if no day could be scored."""
+        backtest, totals = self.backtest, self.backtest.card.totals
+        if not totals or (theirs := totals[PERSISTENCE].relative_mae) is None:
+            return None
+        ours, past = next(iter(totals.values())).relative_mae or 0, "readings"
+        if backtest.first and backtest.last:
+            days = (backtest.last.date() - backtest.first.date()).days + 1
+            years = round(days / DAYS_PER_YEAR)
+            is_years = abs(days / DAYS_PER_YEAR - years) < 0.1 * years
+            past = "past " + (counted(years, "year") if is_years else counted(days, "day")).removeprefix("1 ")
+        return (
+            f"Over your {past}, a day's total was typically within {percent(max(ours, 0.01))}; "
+            f"repeating yesterday was within {percent(max(theirs, 0.01))}."
+        )
+
     def text(self) -> str:
-        backtest, scores = self.backtest, self.backtest.scores
-        number = number_format(scores[PERSISTENCE].mae)
-        overall = [["", "MAE", "RMSE", "bias", "bias of mean", "gain", "80% band held"]]
-        for name, score in scores.items():
-            errors = [score.mae, score.rmse, score.bias, score.mean_bias]
-            shares = map(percent, (score.gain, score.coverage_80))
-            overall.append([name, *("-" if it is None else number(it) for it in errors), *shares])
-        by_hour = [["MAE, hours ahead", *scores]]
-        for first, last in _spans(backtest.hours):
-            if ahead := backtest.scores_for(slice(first - 1, last)):
-                label = str(first) if first == last else f"{first}-{last}"
-                by_hour.append([label, *(number(score.mae) for score in ahead.values())])
-        heading = f"{backtest.forecasts:,} forecasts of {backtest.hours} h"
-        if backtest.first:
-            heading += f", begun from {backtest.first:%Y-%m-%d} to {backtest.last:%Y-%m-%d}"
-        unit = f" in {backtest.unit}" if backtest.unit else ""
-        heading += f". Errors are{unit} for each {STEP_NAMES[backtest.step]}."
-        return "\n\n".join([heading, table(overall), table(by_hour), self.summary()])
+        backtest, card = self.backtest, self.backtest.card
+        is_day = isinstance(backtest.schedule.span, str)
+        total = "A day's total" if is_day else "Total of the first 24 h"
+        peak = f"Its peak over {(backtest.peak_step or backtest.step).minutes} minutes"
+        parts = [
+            self._heading(),
+            scores.overall_table(card),
+            scores.hours_table(card, "MAE, hour of the forecast" if is_day else "MAE, hours ahead"),
+            scores.days_table(card, total, f"{peak}, kW" if backtest.unit else peak),
+            scores.period_table(card),
+            "\n".join(filter(None, [self.trust(), self.summary()])),
+        ]
+        return "\n\n".join(filter(None, parts))
 
     def frame(self) -> pl.DataFrame:
-        """A row for each forecaster overall, with no `hour_ahead`; then one for each hour ahead."""
-        rows = [
-            {"name": name, "hour_ahead": hour} | asdict(score)
-            for hour, scores in [(None, self.backtest.scores), *enumerate(self._each_hour(), 1)]
-            for name, score in scores.items()
-        ]
-        return pl.DataFrame(rows, {"name": pl.String, "hour_ahead": pl.Int64} | SCORE_COLUMNS)
+        return scores.score_frame(self.backtest.card)
+
+    def forecast_rows(self, days: bool = False) -> ReplayedRows:
+        """Each step of every forecast or, with `days`, its day's total and peak."""
+        return ReplayedRows((day_rows if days else step_rows)(self.backtest))
+
+    def chart(self) -> dict[str, Any]:
+        return backtest_chart(self.backtest, self._error_unit, [self._heading(), self.summary()])
 
     def document(self) -> dict[str, Any]:
-        backtest, each_hour = self.backtest, self._each_hour()
-        scores = [
-            {"name": name, "kind": "baseline" if name in BASELINES else "model"}
-            | asdict(score)
-            | {"by_hour_ahead": [hour.get(name) for hour in each_hour]}
-            for name, score in backtest.scores.items()
-        ]
-        verdict = {"summary": self.summary(), "winner": self.winner(), "scores": scores}
-        facts = {name: getattr(backtest, name) for name in FACTS}
-        return with_reading(verdict | facts | {"step_minutes": backtest.step.minutes}, self.meter)
+        backtest, card, (issued, delay, span, since) = (
+            self.backtest,
+            self.backtest.card,
+            self.backtest.schedule,
+        )
+        day, clock = span if isinstance(span, str) else None, None if issued is None else f"{issued:%H:%M}"
+        document = {
+            "summary": self.summary(),
+            "trust": self.trust(),
+            "winner": self.winner(),
+            "scores": scores.score_entries(card),
+            **({"periods": scores.period_entries(card)} if card.by else {}),
+            "schedule": {"day": day, "issued": clock, "delay": delay, "since": since},
+            "hours": backtest.schedule.hours,
+            "days": card.days,
+            **{name: getattr(backtest, name) for name in FACTS},
+            "step_minutes": backtest.step.minutes,
+            "peak_minutes": backtest.peak_step and backtest.peak_step.minutes,
+        }
+        return with_reading(document, self.meter)
 
-    def _each_hour(self) -> list[dict[str, Score]]:
-        return [self.backtest.scores_for(slice(hour, hour + 1)) for hour in range(self.backtest.hours)]
+    @property
+    def _error_unit(self) -> str | None:
+        """Errors are those of each step's energy, which only for an hour is the same number as its power."""
+        unit = self.backtest.unit
+        return f"{unit}h" if unit and UNITS[unit].is_power and self.backtest.step != HOURLY else unit
 
-
-def _spans(hours: int) -> list[tuple[int, int]]:
-    """Group the hours ahead as (first, last): finely where the error grows fastest, then by day."""
-    edges = (0, 1, 2, 3, 6, 12, 18, *range(HOURS_PER_DAY, hours, HOURS_PER_DAY))
-    return [(before + 1, last) for before, last in pairwise([*(it for it in edges if it < hours), hours])]
+    def _heading(self) -> str:
+        backtest, (issued, delay, span, _) = self.backtest, self.backtest.schedule
+        heading = (
+            f"{counted(backtest.forecasts, 'forecast')} of {span if isinstance(span, str) else f'{span} h'}"
+        )
+        if issued is not None:
+            heading += f", issued at {issued:%H:%M}"
+        if delay:
+            heading += f" from readings {delay:g} h late"
+        if backtest.first:
+            begun = "for" if isinstance(span, str) else "begun from"
+            heading += f", {begun} {backtest.first:%Y-%m-%d} to {backtest.last:%Y-%m-%d}"
+        unit = f" in {self._error_unit}" if backtest.unit else ""
+        return f"{heading}. Errors are{unit} for each {STEP_NAMES[backtest.step]}."

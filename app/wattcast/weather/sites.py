@@ -7,8 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from wattcast.bounds import MAX_HORIZON_HOURS
 from wattcast.covariates import COVARIATES, Covariate
 from wattcast.errors import BadInput, option
+from wattcast.forecasting.schedule import Schedule
 from wattcast.forecasting.site import Site
 from wattcast.forecasting.span import find_span
 from wattcast.options import BacktestOptions, ForecastOptions, Place, SiteOptions
@@ -77,9 +79,11 @@ def forecast_need(site: Site, model: Model, options: ForecastOptions) -> Need:
 
 
 def foreseen_hours(options: SiteOptions) -> int:
-    """How far ahead a backtest needs the weather forecasts of the past; 0 if it needs none."""
+    """How long after its issue a backtest's forecast needs the weather forecast of the time; or 0."""
     if isinstance(options, BacktestOptions) and not options.observed_temperature:
-        return options.hours_ahead
+        return min(
+            Schedule.of(options).lead_hours + bool(options.day), MAX_HORIZON_HOURS
+        )  # a day of 25 hours
     return 0
 
 

@@ -1,7 +1,9 @@
 """Backtest each meter of a partition, and pool the errors of all meters."""
 
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from functools import reduce
+from operator import add
 
 import numpy as np
 import polars as pl
@@ -13,63 +15,93 @@ from wattcast.fleet.tasks.history import note_cut_histories, with_usual_history
 from wattcast.fleet.tasks.models import ModelName
 from wattcast.fleet.workers.work import Results, Tables
 from wattcast.forecasting.backtest import Backtest
-from wattcast.forecasting.scores import Errors
+from wattcast.forecasting.schedule import Schedule
+from wattcast.forecasting.scores import PARTS, Errors, Scorecard
 from wattcast.options import BacktestOptions
-from wattcast.reports.backtest import SCORE_COLUMNS
-from wattcast.units import HOURLY
+from wattcast.reports.replayed import day_rows, step_rows
+from wattcast.reports.scores import score_rows, score_schema
+from wattcast.units import step_of
+
+FORECAST_TABLES = {"forecasts": step_rows, "days": day_rows}
+_FACTS = dict.fromkeys(("forecasts", "first", "last", "peak_minutes"), pl.Int64)
+_POOLED = {"part": pl.String, "name": pl.String, "first": pl.Int64, "sums": pl.List(pl.List(pl.Float64))}
 
 
 @dataclass(frozen=True)
 class BacktestEach:
     models: tuple[ModelName, ...]
     options: BacktestOptions
+    others: tuple[str, ...] = ()  # those of `FORECAST_TABLES` that are wanted too
 
     def __call__(self, meters: Meters) -> Tables:
-        models = [model.load() for model in self.models]
-        options = with_usual_history(self.options)
-        if options.step == HOURLY:
-            meters.keep_hours_only()
+        models, options = [model.load() for model in self.models], with_usual_history(self.options)
         tested: dict[int, Backtest] = {}
+        made: dict[str, dict[int, pl.DataFrame]] = {name: {} for name in self.others}
         for place, site in meters.sites(options):
             try:
-                tested[place] = service.backtest_models(site, models, (), options)
-                meters.notes.update(tested[place].notes)
+                backtest = service.backtest_models(site, models, (), options)
             except BadInput as error:
                 meters.reasons[place] = str(error)
+                continue
+            meters.notes.update(backtest.notes)
+            tested[place] = replace(backtest, replayed=None)
+            for name, tables in made.items():
+                tables[place] = FORECAST_TABLES[name](backtest).select(
+                    pl.lit(meters.ids[place]).alias("meter"), pl.all()
+                )
         note_cut_histories(meters, models, self.options)
         rows = [
-            {"meter": meters.ids[place], "name": name, "forecasts": backtest.forecasts} | asdict(score)
+            {"meter": meters.ids[place], "forecasts": backtest.forecasts} | row
             for place, backtest in sorted(tested.items())
-            for name, score in backtest.scores.items()
+            for row in score_rows(backtest.card)
         ]
-        schema = {"meter": pl.String, "name": pl.String, "forecasts": pl.Int64} | SCORE_COLUMNS
-        return {"rows": pl.DataFrame(rows, schema), "pooled": _pooled(list(tested.values()))}
+        schema = {"meter": pl.String, "name": pl.String, "forecasts": pl.Int64} | score_schema(
+            bool(options.by)
+        )
+        facts = [
+            (it.forecasts, int(it.first.timestamp()), int(it.last.timestamp()), it.peak_step.minutes)
+            for it in tested.values()
+            if it.first and it.last and it.peak_step
+        ]
+        return {
+            "rows": pl.DataFrame(rows, schema),
+            "pooled": _as_table([it.card for it in tested.values()]),
+            "facts": pl.DataFrame(facts, _FACTS, orient="row"),
+        } | {name: _in_order(tables) for name, tables in made.items()}
 
-    def of_all(self, results: Results, unit: str | None) -> Backtest:
+    def of_all(self, results: Results, unit: str | None, zone: tzinfo | None) -> Backtest:
         """Add up every meter's errors, so that large meters weigh most."""
-        pooled = pl.concat(filter(len, results.each("pooled")))
-        forecasts = pl.col("forecasts").sum().over("name")
-        pooled = pooled.filter(forecasts == forecasts.max())  # a model that missed some meters cannot compare
-        errors = {
-            str(name): Errors(np.sum(each["sums"].to_numpy(), axis=0))
-            for (name,), each in pooled.group_by("name", maintain_order=True)
-        }
-        ends = pooled.select(pl.min("first"), pl.max("last")).row(0)
-        first, last = (datetime.fromtimestamp(second, UTC) for second in ends)
-        count = int(pooled["forecasts"].sum()) // len(errors)
-        return Backtest(errors, self.options.hours_ahead, count, first, last, unit, [], self.options.step)
+        options = self.options
+        card = reduce(add, (_as_card(table, options) for table in results.each("pooled") if len(table)))
+        facts = results.scan("facts").select(
+            pl.sum("forecasts"), pl.min("first"), pl.max("last", "peak_minutes")
+        )
+        count, *ends, peak_minutes = facts.collect().row(0)
+        first, last = (datetime.fromtimestamp(second, zone or UTC) for second in ends)
+        return Backtest(
+            card, Schedule.of(options), count, first, last, unit, [], options.step, step_of(peak_minutes)
+        )
 
 
-def _pooled(backtests: list[Backtest]) -> pl.DataFrame:
-    if not backtests:
-        return pl.DataFrame(schema={"name": pl.String})
-    names = [name for name in backtests[0].errors if all(name in each.errors for each in backtests)]
-    return pl.DataFrame(
-        {
-            "name": names,
-            "sums": np.array([sum(each.errors[name].sums for each in backtests) for name in names]),
-            "forecasts": sum(each.forecasts for each in backtests),
-            "first": min(each.first.timestamp() for each in backtests if each.first),
-            "last": max(each.last.timestamp() for each in backtests if each.last),
-        }
+def _in_order(tables: dict[int, pl.DataFrame]) -> pl.DataFrame:
+    return (
+        pl.concat(table for _, table in sorted(tables.items()))
+        if tables
+        else pl.DataFrame(schema={"meter": pl.String})
     )
+
+
+def _as_table(cards: list[Scorecard]) -> pl.DataFrame:
+    """The sum of the cards, in a form that can be saved."""
+    parts = reduce(add, cards).parts if cards else {}
+    rows = [
+        (part, name, it.first, it.sums.tolist()) for part, own in parts.items() for name, it in own.items()
+    ]
+    return pl.DataFrame(rows, _POOLED, orient="row")
+
+
+def _as_card(table: pl.DataFrame, options: BacktestOptions) -> Scorecard:
+    parts: dict[str, dict[str, Errors]] = {part: {} for part in PARTS}
+    for part, name, first, sums in table.rows():
+        parts[part][name] = Errors(np.array(sums), first)
+    return Scorecard(parts, options.by)

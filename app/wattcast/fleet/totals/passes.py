@@ -102,7 +102,7 @@ class Tally:
     origins: a meter's are added at the origin at which it joins, and taken away where it has gone.
     """
 
-    origin_seconds: range
+    origin_seconds: tuple[int, ...]  # whole hours apart, in order
     recent_hours: int  # of block 0
     blocks: int
     hours_ahead: int
@@ -169,7 +169,7 @@ class Tally:
         self, sums: Sums, keys: Integers, histories: Histories, reported: Flags
     ) -> tuple[Integers, Flags]:
         """Add each meter's latest weeks at its origin. Gives its standing, and whether it is a member."""
-        origin_second = self.origin_seconds.start + keys[:, 1] * self.origin_seconds.step
+        origin_second = np.array(self.origin_seconds)[keys[:, 1]]
         first_second, record = origin_second - self.recent_hours * SECONDS_PER_HOUR, self.record(False)
         load = histories.load.window(first_second, self.recent_hours + self.hours_ahead * self.scored)
         silent = np.isnan(load[:, : self.recent_hours][:, -GONE_AFTER_HOURS - 1 :])

@@ -2,30 +2,32 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
 
 from wattcast import service
+from wattcast.bounds import MAX_HORIZON_HOURS
 from wattcast.covariates import COVARIATES
-from wattcast.errors import BadInput, option, quoted
+from wattcast.errors import BadInput, quoted
 from wattcast.fleet.notes import commonest_notes
 from wattcast.fleet.reading.layout import Layout
 from wattcast.fleet.totals.arithmetic import BLOCK_HOURS, size_error
-from wattcast.fleet.totals.ledger import Ledger, Total, open_ledger
+from wattcast.fleet.totals.ledger import Total, open_ledger
+from wattcast.fleet.totals.moments import moments_of, sampled_issues
 from wattcast.fleet.totals.passes import GONE, LATE, UNREADABLE, Tally
 from wattcast.fleet.totals.period import GONE_AFTER_DAYS, covered_hours
 from wattcast.fleet.totals.report import WHOLE_FLEET, TotalsReport
 from wattcast.fleet.weather import FleetWeather
 from wattcast.fleet.workers.work import Results, Task
-from wattcast.forecasting.backtest import Moments, run_backtest
-from wattcast.forecasting.batch import Batch
+from wattcast.forecasting.backtest import Backtest, Rules, forecast_moments
 from wattcast.forecasting.outlook import forecast_site
-from wattcast.forecasting.replay import READINGS_AT_ONCE, stride_from
+from wattcast.forecasting.schedule import Issue, Schedule
 from wattcast.forecasting.site import Site, make_site
 from wattcast.meters.phrases import counted, listed, minute_of
 from wattcast.options import BacktestOptions, ForecastOptions, ModelOptions, SiteOptions
@@ -45,13 +47,15 @@ from wattcast.units import (
 )
 
 MOST_ORIGINS, FEWEST_ORIGINS = 200, 10
-MOST_HOURS_HELD = 2_700_000  # over all groups and origins
+MOST_HOURS_SAMPLED = 2_700_000  # over all groups and origins
+MOST_BYTES_HELD = 60_000_000  # of sums, for one partition
 STANDINGS = {  # each one's name in JSON, and its note
     LATE: ("estimated", "Counted at their usual load after their last reading"),
     UNREADABLE: ("unreadable", "Counted as an average meter, since they could not be read"),
     GONE: ("left_out", f"Left out, being no meter or silent for over {GONE_AFTER_DAYS} days"),
 }
 R = TypeVar("R", ForecastReport, BacktestReport)
+Keep = Callable[[str, Backtest], Backtest]
 Absent = dict[int, list[str]]  # ids, by standing
 
 
@@ -76,22 +80,23 @@ class Portfolio:
         in_order = dict.fromkeys([*COVARIATES, *layout.options.covariates])
         self.covariates = tuple(name for name in in_order if name in known)
         hours, reporters = survey.scan("hours").group_by("hour").sum().sort("hour").collect()
-        period = covered_hours(hours.to_numpy(), reporters.to_numpy().astype(np.int64))
-        self.hours = len(period)
-        self.end_second = period.stop * SECONDS_PER_HOUR + layout.phase // MS_PER_SECOND
+        self._reporting = hours.to_numpy(), reporters.to_numpy().astype(np.int64)
+        self._phase_seconds = layout.phase // MS_PER_SECOND
+        period = self._period()
+        self.hours, self.end_second = len(period), self._end_of(period)
 
     def forecast(self, model: Model, options: ForecastOptions) -> TotalsReport[ForecastReport]:
         """Forecast each total, from a history as if all of today's meters had always reported."""
         manifest, now = model.manifest, datetime.now(UTC)
         self._require(manifest.least_history_hours, "a forecast")
         options = options.model_copy(update={"daily": True})
-        origin, history = range(self.end_second, self.end_second + 1), _history_hours([model], options)
+        origin, history = (self.end_second,), _history_hours([model], options)
         tally = self._tally(origin, history, manifest.horizon_hours, False, self.finest)
         results = self.run(tally)
         absent, sizes = _absent(results), {}
 
-        def forecast(group: str, ledger: Ledger) -> ForecastReport:
-            if (total := next(ledger.totals(group), None)) is None:
+        def forecast(group: str, totals: Iterator[Total]) -> ForecastReport:
+            if (total := next(totals, None)) is None:
                 raise BadInput("readings", "None of its meters has a recent reading.")
             step, members, unread = total.step, sum(total.members.values()), len(absent[group][UNREADABLE])
             sizes[group] = members + unread
@@ -116,7 +121,7 @@ class Portfolio:
             for standing, ids in absent[WHOLE_FLEET].items()
             if ids
         ]
-        reports = self._each_total(forecast, tally, results, notes)
+        reports = self._each_total(forecast, [(tally, results)], notes)
         meters = {
             group: {"counted": sizes[group]}
             | {STANDINGS[standing][0]: ids for standing, ids in absent[group].items()}
@@ -126,44 +131,93 @@ class Portfolio:
         return TotalsReport(self.layout.group_column, reports, meters, notes)
 
     def backtest(
-        self, models: Sequence[Model], notes: Sequence[str], options: BacktestOptions
+        self, models: Sequence[Model], notes: Sequence[str], options: BacktestOptions, keep: Keep
     ) -> TotalsReport[BacktestReport]:
-        """Make each total again at moments of the past, from only what was known then, and score it."""
-        ahead = options.hours_ahead
-        self._require(HOURS_PER_WEEK + ahead, "a backtest")
+        """Make each total again at moments of the past, from only what was known then, and score it.
+
+        Each group's backtest passes through `keep`, as many groups' forecasts would not fit in memory.
+        """
+        schedule = Schedule.of(options)
+        self._require(HOURS_PER_WEEK + schedule.reach_hours, "a backtest")
         site = self._site(np.full(self.hours, np.nan), {}, options, HOURLY)
         seen = self.survey.scan("seen").group_by("model").max().collect().iter_rows()
         unseen = {name: max((second - site.second_of(0)) // SECONDS_PER_HOUR, 0) for name, second in seen}
         forecasters, first, notes = service.fair_test(site, models, unseen, notes, options)
-        history, step = max(_history_hours(models, options), BLOCK_HOURS), options.step
-        tally = self._tally(self._origins(first, ahead), history, ahead, True, step)
-        results = self.run(tally)
-        absent = _absent(results)
+        rules = Rules(
+            forecasters, options.observed_temperature, options.step, service.peak_step(options, self.finest)
+        )
+        issues = self._issues(site, schedule, rules.step, schedule.first_second(site, first))
+        passes = [(tally, self.run(tally)) for tally in self._tallies(issues, rules)]
+        absent = _absent(passes[-1][1])
 
-        def backtest(group: str, ledger: Ledger) -> BacktestReport:
-            own = replace(self._with_weather(site, group), step=step)
-            moments = _moments(own, ledger.totals(group), history)
-            observed = options.observed_temperature
-            return BacktestReport(run_backtest(own, moments, forecasters, observed, notes, step))
+        def backtest(group: str, totals: Iterator[Total]) -> BacktestReport:
+            own, known = self._with_weather(site, group), list(islice(totals, 1))
+            peak_step = service.peak_step(options, known[0].step if known else HOURLY)
+            moments = moments_of(own, chain(known, totals), issues, rules, schedule.issued is None)
+            found = Backtest.of(own, forecast_moments(moments, rules), schedule, notes, peak_step, options.by)
+            return BacktestReport(keep(group, found))
 
         said: list[str] = []
-        reports = self._each_total(backtest, tally, results, said)
+        reports = self._each_total(backtest, passes, said)
         meters = {group: {"unreadable": absent[group][UNREADABLE]} for group in reports}
         said += _gathered({group: it.backtest.notes for group, it in reports.items()})
         return TotalsReport(self.layout.group_column, reports, meters, said)
 
+    def _issues(
+        self, site: Site, schedule: Schedule, step: Step, first_second: int
+    ) -> dict[int, list[Issue]]:
+        """The forecasts to test, by the time at which the total's history would have ended."""
+        if schedule.issued is None:
+            most = MOST_HOURS_SAMPLED // (self._recent_hours * self.group_count)
+            sample = sampled_issues(
+                site, schedule, first_second, min(max(most, FEWEST_ORIGINS), MOST_ORIGINS)
+            )
+            return {issue.known_until: [issue] for issue in sample}
+        issues = defaultdict(list)
+        for issue in schedule.daily(site, step, first_second):
+            origin = self._end_of(self._period(issue.known_until))
+            if issue.stop - origin <= MAX_HORIZON_HOURS * SECONDS_PER_HOUR:
+                issues[origin].append(issue)
+        if not issues:
+            raise BadInput(
+                "readings", "The fleet's readings were too old for every forecast on this schedule."
+            )
+        return dict(sorted(issues.items()))
+
+    def _tallies(self, issues: Mapping[int, Sequence[Issue]], rules: Rules) -> Iterator[Tally]:
+        """Share the origins among as few passes over the fleet as keep one partition's sums small."""
+        origins = tuple(issues)
+        ahead = max(-((origin - it[-1].stop) // SECONDS_PER_HOUR) for origin, it in issues.items())
+        history = max(rules.history_hours, BLOCK_HOURS)
+        whole = self._tally(origins, history, ahead, True, self.finest)
+        room = MOST_BYTES_HELD // max(map(len, self.survey.each("groups")))
+        room -= (whole.blocks - 1) * whole.record(True).itemsize
+        at_once = max(room // whole.record(False).itemsize, 1)
+        for some in np.array_split(origins, math.ceil(len(origins) / at_once)):
+            yield self._tally(tuple(some.tolist()), history, ahead, True, self.finest)
+
+    def _period(self, until_second: float = math.inf) -> range:
+        """The hours that the total covers, going by the readings that had ended by this time."""
+        hours, reporters = self._reporting
+        count = np.searchsorted(hours, (until_second - self._phase_seconds) / SECONDS_PER_HOUR - 1, "right")
+        return covered_hours(hours[:count], reporters[:count])
+
+    def _end_of(self, period: range) -> int:
+        return period.stop * SECONDS_PER_HOUR + self._phase_seconds
+
     def _each_total(
-        self, make: Callable[[str, Ledger], R], tally: Tally, results: Results, notes: list[str]
+        self,
+        make: Callable[[str, Iterator[Total]], R],
+        passes: Sequence[tuple[Tally, Results]],
+        notes: list[str],
     ) -> dict[str, R]:
         """A group that fails stops nothing, unless all do."""
         reports, errors = {}, []
-        with (
-            self.progress("Totals", len(self.totals)) as advance,
-            open_ledger(tally, results, set(self.totals)) as ledger,
-        ):
+        with self.progress("Totals", len(self.totals)) as advance, ExitStack() as stack:
+            ledgers = [stack.enter_context(open_ledger(*each, set(self.totals))) for each in passes]
             for group in self.totals:
                 try:
-                    reports[group] = make(group, ledger)
+                    reports[group] = make(group, (total for it in ledgers for total in it.totals(group)))
                 except BadInput as error:
                     errors = [BadInput(*error.args)]  # without its traceback, which holds the history
                     notes.append(f"Group {quoted(group)} failed: {error}")
@@ -181,18 +235,10 @@ class Portfolio:
     def _recent_hours(self) -> int:
         return min(math.ceil(self.hours / HOURS_PER_WEEK) * HOURS_PER_WEEK, BLOCK_HOURS)
 
-    def _tally(self, origins: range, history: int, ahead: int, scored: bool, step: Step) -> Tally:
+    def _tally(self, origins: tuple[int, ...], history: int, ahead: int, scored: bool, step: Step) -> Tally:
         hours = min(self.hours, history + (origins[-1] - origins[0]) // SECONDS_PER_HOUR)
         blocks = math.ceil(hours / BLOCK_HOURS) if history > BLOCK_HOURS else 1
         return Tally(origins, self._recent_hours, blocks, ahead, scored, step, self.covariates)
-
-    def _origins(self, first: int, ahead: int) -> range:
-        room = self.hours - max(first, HOURS_PER_WEEK) - ahead
-        most = MOST_HOURS_HELD // (self._recent_hours * self.group_count)
-        most = min(max(most, FEWEST_ORIGINS), MOST_ORIGINS)
-        stride = stride_from(room // most + 1)
-        last, step = self.end_second - ahead * SECONDS_PER_HOUR, stride * SECONDS_PER_HOUR
-        return range(last - room // stride * step, last + 1, step)
 
     def _site(self, load: Floats, covariates: dict[str, Floats], options: SiteOptions, step: Step) -> Site:
         start = self._moment(self.end_second - len(load) * step.seconds)
@@ -213,36 +259,6 @@ def _absent(results: Results) -> dict[str, Absent]:
         for total in {group, WHOLE_FLEET}:
             absent[total][standing].append(meter)
     return absent
-
-
-def _moments(site: Site, totals: Iterable[Total], history_hours: int) -> Iterator[Moments]:
-    """Batch the totals whose histories are equally long."""
-    step = site.step
-
-    def length_of(total: Total) -> int:
-        """A history begins with its first day that has a reading, as one site's does."""
-        if total.step != step:
-            raise BadInput(
-                "step_minutes",
-                f"Not all meters have steps of {step.minutes} minutes to test: the longest are "
-                f"{total.step.minutes}. Leave those meters out, or give a longer {option('step_minutes')}.",
-            )
-        days = math.ceil((len(total.load) - np.isnan(total.load).argmin()) / step.per_day)
-        return min(max(days * step.per_day, step.per_week), history_hours * step.per_hour)
-
-    def latest(rows: Iterable[Floats], count: int) -> Floats:
-        return np.array([np.r_[np.full(max(count - len(row), 0), np.nan), row[-count:]] for row in rows])
-
-    for length, alike in groupby(totals, length_of):
-        while some := list(islice(alike, READINGS_AT_ONCE // length + 1)):
-            actual = np.array([it.actual for it in some])
-            covariates = {
-                name: latest((it.covariates[name] for it in some), length + actual.shape[1])
-                for name in some[0].covariates
-            }
-            load, origins = latest((it.load for it in some), length), [it.origin_second for it in some]
-            calendars = [site.calendar] * len(some) if site.calendar else ()
-            yield Moments(Batch(load, origins, calendars, _only_known(covariates), step), actual)
 
 
 def _only_known(covariates: dict[str, Floats]) -> dict[str, Floats]:
