@@ -296,7 +296,7 @@ class BacktestOptions(PastOptions, AnswerOptions, frozen=True):
 
 
 class CheckOptions(HistoryOptions, frozen=True):
-    since: date | None = Field(
+    since: Day | None = Field(
         default=None,
         title="date",
         description="Give the first day to check, such as 2026-03-31; only the last whole day unless told.",

@@ -6,10 +6,13 @@ import click
 
 from wattcast import service
 from wattcast.cli.file_options import MeterSource, meter_files
+from wattcast.cli.messages import progress_bar, say
 from wattcast.cli.options import models_option, with_options
 from wattcast.cli.output import Destination, report_destination
 from wattcast.meters import MeterHours
 from wattcast.options import CheckOptions, FleetOptions
+from wattcast.reports.check import CheckReport
+from wattcast.reports.fleet_check import FleetCheckReport
 from wattcast.reports.plot import check_plot_path, save_plot
 from wattcast.runtime.catalog import Catalog
 
@@ -40,10 +43,14 @@ def check(
     if plot:
         check_plot_path(plot)
     catalog, found = Catalog(models), source.meter_or_fleet(fleet)
-    if not isinstance(found, MeterHours):
-        raise click.UsageError("Give one meter, with --meter.")
-    report = service.check(service.site_of(found, options), catalog, options, found)
-    destination.send(report, report.check.notes)
+    report: CheckReport | FleetCheckReport
+    if isinstance(found, MeterHours):
+        report = service.check(service.site_of(found, options), catalog, options, found)
+    else:
+        from wattcast.fleet.run_check import check_fleet  # here, so that one meter does not wait for it
+
+        report = check_fleet(found, options, destination.as_fleet_output(), models, say, progress_bar)
+    destination.send(report, report.notes)
     if plot:
         save_plot(report.chart(), plot)
     if report.unusual:

@@ -41,6 +41,10 @@ class CheckReport:
     def unusual(self) -> bool:
         return self.check.unusual
 
+    @property
+    def notes(self) -> list[str]:
+        return self.check.notes
+
     def summary(self) -> str:
         days = self.check.days
         period, count = period_words(days[0].date, days[-1].date), sum(day.unusual for day in days)

@@ -35,6 +35,7 @@ from wattcast.progress import Progress
 from wattcast.reports.backtest import BacktestReport
 from wattcast.reports.chart import MIN_HISTORY_HOURS
 from wattcast.reports.forecast import ForecastReport
+from wattcast.reports.formats import Report
 from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import Floats
 from wattcast.units import (
@@ -54,7 +55,7 @@ STANDINGS = {  # each one's name in JSON, and its note
     UNREADABLE: ("unreadable", "Counted as an average meter, since they could not be read"),
     GONE: ("left_out", f"Left out, being no meter or silent for over {GONE_AFTER_DAYS} days"),
 }
-R = TypeVar("R", ForecastReport, BacktestReport)
+R = TypeVar("R", bound=Report)
 Keep = Callable[[str, Backtest], Backtest]
 Absent = dict[int, list[str]]  # ids, by standing
 
@@ -86,16 +87,34 @@ class Portfolio:
         self.hours, self.end_second = len(period), self._end_of(period)
 
     def forecast(self, model: Model, options: ForecastOptions) -> TotalsReport[ForecastReport]:
-        """Forecast each total, from a history as if all of today's meters had always reported."""
-        manifest, now = model.manifest, datetime.now(UTC)
-        self._require(manifest.least_history_hours, "a forecast")
-        options = options.model_copy(update={"daily": True})
-        origin, history = (self.end_second,), _history_hours([model], options)
-        tally = self._tally(origin, history, manifest.horizon_hours, False, self.finest)
-        results = self.run(tally)
-        absent, sizes = _absent(results), {}
+        """Forecast each total."""
+        now, options = datetime.now(UTC), options.model_copy(update={"daily": True})
+        self._require(model.manifest.least_history_hours, "a forecast")
 
-        def forecast(group: str, totals: Iterator[Total]) -> ForecastReport:
+        def forecast(site: Site) -> tuple[ForecastReport, Sequence[str]]:
+            outlook = forecast_site(site, model, options, now)
+            if self.layout.group_column:  # many groups' whole histories would not fit in memory
+                drawn = site.load[-MIN_HISTORY_HOURS * site.step.per_hour :].copy()
+                first = site.second_of(len(site.load) - len(drawn))
+                outlook = replace(outlook, site=replace(site, load=drawn, start_second=first, covariates={}))
+            return ForecastReport(outlook), outlook.answer.notes
+
+        return self.of_each_total(forecast, model, _history_hours([model], options), options)
+
+    def of_each_total(
+        self,
+        make: Callable[[Site], tuple[R, Sequence[str]]],
+        model: Model,
+        history: int,
+        options: SiteOptions,
+    ) -> TotalsReport[R]:
+        """Make a report and notes of each total's latest hours, as if today's meters had always reported."""
+        manifest = model.manifest
+        tally = self._tally((self.end_second,), history, manifest.horizon_hours, False, self.finest)
+        results = self.run(tally)
+        absent, sizes, said = _absent(results), {}, {}
+
+        def report_on(group: str, totals: Iterator[Total]) -> R:
             if (total := next(totals, None)) is None:
                 raise BadInput("readings", "None of its meters has a recent reading.")
             step, members, unread = total.step, sum(total.members.values()), len(absent[group][UNREADABLE])
@@ -108,12 +127,8 @@ class Portfolio:
             if len(total.members) > 1:
                 coarse = f"{counted(total.members[step], 'meter')} of {members:,}"
                 site.notes = [*site.notes, f"Added up in steps of {step.minutes} minutes, to suit {coarse}."]
-            outlook = forecast_site(self._with_weather(site, group), model, options, now)
-            if self.layout.group_column:  # many groups' whole histories would not fit in memory
-                drawn = site.load[-MIN_HISTORY_HOURS * step.per_hour :].copy()
-                first = site.second_of(len(site.load) - len(drawn))
-                outlook = replace(outlook, site=replace(site, load=drawn, start_second=first, covariates={}))
-            return ForecastReport(outlook)
+            report, said[group] = make(self._with_weather(site, group))
+            return report
 
         notes = [f"The total's history ends at {minute_of(self._moment(self.end_second))}."]
         notes += [
@@ -121,13 +136,13 @@ class Portfolio:
             for standing, ids in absent[WHOLE_FLEET].items()
             if ids
         ]
-        reports = self._each_total(forecast, [(tally, results)], notes)
+        reports = self._each_total(report_on, [(tally, results)], notes)
         meters = {
             group: {"counted": sizes[group]}
             | {STANDINGS[standing][0]: ids for standing, ids in absent[group].items()}
             for group in reports
         }
-        notes += _gathered({group: it.outlook.answer.notes for group, it in reports.items()})
+        notes += _gathered(said)
         return TotalsReport(self.layout.group_column, reports, meters, notes)
 
     def backtest(
@@ -265,7 +280,7 @@ def _only_known(covariates: dict[str, Floats]) -> dict[str, Floats]:
     return {name: values for name, values in covariates.items() if not np.isnan(values).all()}
 
 
-def _gathered(notes: dict[str, list[str]]) -> list[str]:
+def _gathered(notes: Mapping[str, Sequence[str]]) -> list[str]:
     """Merge the totals' notes, naming the groups of those that not all have."""
     groups_of = defaultdict(list)
     for group, said in notes.items():
