@@ -7,32 +7,27 @@ each of many moments, for the meters that have four full weeks before it. Then t
 meters that are late, new or unreadable.
 """
 
-import io
+import warnings
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 import numpy as np
 import polars as pl
-from click.testing import CliRunner
 from harness import print_table
 
-from wattcast.cli.main import main as wattcast
+import wattcast
 from wattcast.units import HOURS_PER_DAY
 
 HISTORY_HOURS = 28 * HOURS_PER_DAY
 COLUMNS = ("forecast", "mean", "q0.1", "q0.9")
 
 
-def forecast(rows: pl.DataFrame, path: Path, *options: str) -> pl.DataFrame:
-    rows.write_parquet(path)
-    result = CliRunner().invoke(wattcast, ["forecast", str(path), "--format", "parquet", *options])
-    if result.exit_code:
-        raise click.ClickException(result.stderr)
-    return (
-        pl.read_parquet(io.BytesIO(result.stdout_bytes)).group_by("time").agg(pl.sum(*COLUMNS)).sort("time")
-    )
+def forecast(rows: pl.DataFrame, **options: Any) -> pl.DataFrame:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the unreadable meters
+        result = wattcast.forecast(rows, **options)
+    return result.to_polars().group_by("time").agg(pl.sum(*COLUMNS)).sort("time")
 
 
 def with_troubles(history: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -53,26 +48,24 @@ def main(data: Path, timezone: str, country: str, moments: int) -> None:
     rows = pl.read_parquet(data, columns=["series", "time", "load"]).drop_nulls()
     reporting = rows.group_by("time").len().sort("time")
     times = reporting.filter(pl.col("len") > pl.max("len") / 2)["time"][HISTORY_HOURS:-HOURS_PER_DAY]
-    options = ("--timezone", timezone, "--country", country)
+    place = {"timezone": timezone, "country": country}
     found: dict[str, list[pl.DataFrame]] = {}
     sizes = []
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "fleet.parquet"
-        for seed, origin in enumerate(times.gather(np.linspace(0, len(times) - 1, moments).astype(int))):
-            span = (origin - timedelta(hours=HISTORY_HOURS), origin + timedelta(hours=HOURS_PER_DAY))
-            window = rows.filter(pl.col("time").is_between(*span, closed="left"))
-            window = window.filter(pl.len().over("series") == HISTORY_HOURS + HOURS_PER_DAY)
-            if window["series"].n_unique() < 10:
-                continue
-            sizes.append(window["series"].n_unique())
-            history = window.filter(pl.col("time") < origin)
-            actual = window.filter(pl.col("time") >= origin).group_by("time").agg(pl.sum("load")).sort("time")
-            for name, answer in {
-                "the meters' forecasts added up": forecast(history, path, *options),
-                "--total": forecast(history, path, *options, "--total"),
-                "--total, with troubles": forecast(with_troubles(history, seed), path, *options, "--total"),
-            }.items():
-                found.setdefault(name, []).append(answer.with_columns(actual["load"]))
+    for seed, origin in enumerate(times.gather(np.linspace(0, len(times) - 1, moments).astype(int))):
+        span = (origin - timedelta(hours=HISTORY_HOURS), origin + timedelta(hours=HOURS_PER_DAY))
+        window = rows.filter(pl.col("time").is_between(*span, closed="left"))
+        window = window.filter(pl.len().over("series") == HISTORY_HOURS + HOURS_PER_DAY)
+        if window["series"].n_unique() < 10:
+            continue
+        sizes.append(window["series"].n_unique())
+        history = window.filter(pl.col("time") < origin)
+        actual = window.filter(pl.col("time") >= origin).group_by("time").agg(pl.sum("load")).sort("time")
+        for name, answer in {
+            "the meters' forecasts added up": forecast(history, **place),
+            "--total": forecast(history, total=True, **place),
+            "--total, with troubles": forecast(with_troubles(history, seed), total=True, **place),
+        }.items():
+            found.setdefault(name, []).append(answer.with_columns(actual["load"]))
 
     load, low, high = pl.col("load"), pl.col("q0.1"), pl.col("q0.9")
     lines = [["", "energy of forecast", "energy of mean", "MAE", "80% band held", "band width"]]

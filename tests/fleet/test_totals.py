@@ -115,12 +115,22 @@ def test_the_band_allows_for_the_unknown_size_of_unreadable_meters(homes, saved,
         total, _ = table_of("forecast", saved(fleet), "--total")
         return (total["q0.9"] - total["q0.1"]).sum() / total["mean"].sum(), total["forecast"]
 
-    mixed = homes.with_columns(pl.col("kwh") * (1 + 9 * (NUMBER % 2)))
+    mixed = homes.with_columns(pl.mean("kwh").over("time") * (1 + 9 * (NUMBER % 2)))
     complete, median = band_and_median(mixed.filter(NUMBER < 10))
     partial, scaled_median = band_and_median(mixed.with_columns(kwh=pl.when(NUMBER < 10).then("kwh")))
     assert scaled_median.to_list() == pytest.approx((3 * median).to_list(), rel=1e-3)
     # Sizes of 1 and 10 leave the total of 30 meters uncertain by 22%, or 2.56 times that over the band.
     assert (partial**2 - complete**2) ** 0.5 == pytest.approx(2.56 * 0.22, rel=0.15)
+
+
+def test_the_band_allows_for_how_late_meters_may_have_changed(homes, saved, table_of):
+    day = (HOUR // 24 + NUMBER) % 2  # so each day, half of the homes are up and the total stays level
+    swinging = homes.with_columns(pl.mean("kwh").over("time") * (0.2 + 1.6 * day))
+    late = swinging.filter((NUMBER >= 16) | (HOUR < 376))
+    complete, partial = (table_of("forecast", saved(it), "--total")[0] for it in (swinging, late))
+    widths = [(it["q0.9"] - it["q0.1"]).sum() / it["mean"].sum() for it in (complete, partial)]
+    # 16 of 30 homes, each about 0.9 of its usual day up or down; the evening peak weighs on the scale.
+    assert (widths[1] ** 2 - widths[0] ** 2) ** 0.5 == pytest.approx(2.56 * 4 * 0.9 / 30, rel=0.4)
 
 
 def later(rows, hours):

@@ -1,7 +1,7 @@
 """Histories of one length that share a call of the model: many sites, or one site at many moments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Batch:
     covariates: dict[str, Floats] = field(default_factory=dict)  # (rows, the history and the steps ahead)
     step: Step = HOURLY
     begun: int = 0  # as in `Site`, and the same for all rows
+    size_errors: Floats | None = None  # as in `Site`, for each row
 
     @classmethod
     def of(cls, sites: Sequence[Site], length: int, ahead: int) -> "Batch":
@@ -29,6 +30,8 @@ class Batch:
         if first.start_second is not None:
             batch.origins = [site.second_of(len(site.load)) for site in sites]
             batch.calendars = [site.calendar for site in sites if site.calendar]
+        if first.size_error is not None:
+            batch.size_errors = np.array([site.size_error for site in sites])
         for name in first.covariates:
             rows = [it.covariate(name, len(it.load) - length, len(it.load) + ahead) for it in sites]
             batch.covariates[name] = np.array(rows)
@@ -39,7 +42,7 @@ class Batch:
         if (skipped := self.load.shape[1] - length) <= 0:
             return self
         covariates = {name: values[:, skipped:] for name, values in self.covariates.items()}
-        return Batch(self.load[:, skipped:], self.origins, self.calendars, covariates, self.step, self.begun)
+        return replace(self, load=self.load[:, skipped:], covariates=covariates)
 
     def take(self, rows: Integers) -> "Batch":
         return Batch(
@@ -49,6 +52,7 @@ class Batch:
             {name: values[rows] for name, values in self.covariates.items()},
             self.step,
             self.begun,
+            None if self.size_errors is None else self.size_errors[rows],
         )
 
     @property

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
-import numpy as np
-
 from wattcast.errors import BadInput
 from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.detail.days import Day, Days
 from wattcast.forecasting.detail.wanted import Detail, detail_for
 from wattcast.forecasting.predict import Forecasts, forecast_batch
-from wattcast.forecasting.quantiles import Levels, widened
+from wattcast.forecasting.quantiles import Levels
 from wattcast.forecasting.site import Site
 from wattcast.forecasting.span import Span, find_span
 from wattcast.options import ForecastOptions
@@ -107,9 +105,6 @@ def _answer(job: Job, found: Forecasts, row: int, names: list[tuple[int, str]]) 
     wanted = (row, slice(first, None)) if first else row
     median, mean, baseline = found.median[wanted], found.mean[wanted], found.baseline[wanted]
     quantiles = {name: found.quantiles[row, at, first:] for at, name in names}
-    if site.size_error:
-        error = mean * np.float32(site.size_error)
-        quantiles = {name: widened(values, float(name), median, error) for name, values in quantiles.items()}
     if step.per_hour > 1 and site.unit and UNITS[site.unit].is_power:
         median, mean, baseline = median * step.per_hour, mean * step.per_hour, baseline * step.per_hour
         quantiles = {name: values * step.per_hour for name, values in quantiles.items()}
@@ -126,7 +121,7 @@ def _answer(job: Job, found: Forecasts, row: int, names: list[tuple[int, str]]) 
 
 def _entries(job: Job, days: Days, peak_step: Step) -> list[Day]:
     site, wanted = job.site, job.span.day
-    columns = days.columns(job.levels, site.unit, job.limit_kw, site.size_error)
+    columns = days.columns(job.levels, site.unit, job.limit_kw)
     entries = columns.entries(0, job.levels, peak_step, None if site.start_second is None else site.zone)
     return [day for day in entries if wanted in (None, day["date"])]
 

@@ -13,7 +13,7 @@ from wattcast.forecasting.detail.basis import LEVELS, Basis
 from wattcast.forecasting.detail.days import Days
 from wattcast.forecasting.detail.stage import add_detail
 from wattcast.forecasting.detail.wanted import HOURS_ONLY, Detail, notes_on
-from wattcast.forecasting.quantiles import Levels, quantiles_at
+from wattcast.forecasting.quantiles import Levels, quantiles_at, widened
 from wattcast.forecasting.screening import Screened, screen
 from wattcast.forecasting.window import make_window
 from wattcast.options import DEFAULT_LEVELS
@@ -62,7 +62,7 @@ def forecast_batch(
         given = LEVELS
     if batch.step != HOURLY or step != HOURLY:
         notes |= {note: list(range(len(output))) for note in notes_on(detail, batch.step, batch.begun)}
-    return Forecasts(
+    found = Forecasts(
         output[:, given.index(0.5)],
         output[:, -1],
         yesterday(batch.load_at(step), ahead, step, screened.has_gaps or batch.begun > 0),
@@ -72,6 +72,11 @@ def forecast_batch(
         screened.refused,
         days,
     )
+    if batch.size_errors is not None:
+        errors = found.mean * batch.size_errors[:, None]
+        found.quantiles = widened(found.quantiles, levels, found.median, errors)
+        found.days = days and days.widened(batch.size_errors)
+    return found
 
 
 def forecast_hours(model: Model, batch: Batch, hours: int) -> tuple[Float32s, Screened, RowsByNote]:

@@ -34,11 +34,11 @@ def chance_over(values: Float32s, given: Levels, limit: float) -> Floats:
         return 1 / (1 + np.exp(log_odds[below] + place * np.diff(log_odds)[below]))[:, 0]
 
 
-def widened(quantile: Float32s, level: float, median: Float32s, error: Float32s) -> Float32s:
-    """Widen a quantile by an independent, normal error with that standard deviation."""
-    score = NormalDist().inv_cdf(level)
-    wider = median + np.sign(score) * np.hypot(quantile - median, score * error)
-    return np.where(quantile >= 0, wider.clip(0), wider).astype(np.float32)
+def widened(quantiles: Float32s, levels: Levels, median: Float32s, error: Floats) -> Float32s:
+    """Widen (rows, levels, n) by an independent, normal error with a standard deviation of (rows, n)."""
+    scores, middle = np.array([NormalDist().inv_cdf(level) for level in levels])[:, None], median[:, None]
+    wider = middle + np.sign(scores) * np.hypot(quantiles - middle, scores * error[:, None])
+    return np.where(quantiles >= 0, wider.clip(0), wider).astype(np.float32)
 
 
 @lru_cache(maxsize=256)

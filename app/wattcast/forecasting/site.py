@@ -36,7 +36,7 @@ class Site:
     step: Step = HOURLY
     notes: Sequence[str] = ()  # what was assumed in making it
     zone_is_guessed: bool = False  # its times had no offset, so they were read in this machine's zone
-    size_error: float = 0  # where the load is scaled up from a sample: its standard error, as a share
+    size_error: float | None = None  # of a total that is partly guessed: its standard error, as a share
     foreseen: Foreseen | None = None
 
     @property

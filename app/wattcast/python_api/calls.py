@@ -20,7 +20,7 @@ from wattcast.fleet.totals.report import WHOLE_FLEET, TotalsReport
 from wattcast.meters.phrases import counted
 from wattcast.options import BacktestOptions, ForecastOptions, Options
 from wattcast.python_api.frames import Like
-from wattcast.python_api.inputs import DataOptions, OneSite, as_option, only, read_data
+from wattcast.python_api.inputs import TEXT_OPTIONS, DataOptions, OneSite, as_option, only, read_data
 from wattcast.python_api.results import (
     BacktestResult,
     Context,
@@ -46,7 +46,8 @@ class _BacktestArguments(BacktestOptions, DataOptions, frozen=True):
 
 def as_argument(name: str, value: str | bool | None) -> str:
     """Spell an option as it is typed in Python."""
-    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+    is_number = str(value).isdigit() and name not in TEXT_OPTIONS
+    return f"`{name}`" if value is None else f"`{name}={value if is_number else repr(value)}`"
 
 
 def _public(call: Callable[P, R]) -> Callable[P, R]:

@@ -68,6 +68,8 @@ def read_data(
     """Read one site or open a fleet. Also gives the types for its result. `hours` is as for `plain_site`."""
     frame, like = as_polars(data), Like.of(data)
     has_times = frame is not None or isinstance(data, str | PathLike)
+    if frame is not None and frame.is_empty():
+        raise BadInput("file", "The frame has no rows. Check how it was made or filtered.")
     _check_options(given, has_times)
     covariates = {name: given[name] for name in COVARIATES if given.get(name) is not None}
     weather = []
@@ -123,7 +125,7 @@ def _check_options(given: Mapping[str, Any], has_times: bool) -> None:
 def _for_nixtla(options: DataOptions, frame: pl.DataFrame) -> DataOptions:
     """In this layout the names settle which columns are the load and the id, whatever else is there."""
     ids = frame[NIXTLA_ID]
-    has_many = len(ids) > 0 and not ids.dtype.is_nested() and ids.rle().len() > 1
+    has_many = not ids.dtype.is_nested() and ids.rle().len() > 1
     defaults = {"column": NIXTLA_LOAD, "meter_column": NIXTLA_ID if has_many else None}
     return options.model_copy(update={name: getattr(options, name) or it for name, it in defaults.items()})
 

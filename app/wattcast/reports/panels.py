@@ -39,7 +39,7 @@ def panels_chart(panels: Mapping[str, Panel], step: Step, unit: str | None, titl
     x: Spec = {"field": "time", "type": "temporal", "scale": {"type": "utc"}, "title": None}
     x["axis"] = {"tickCount": 4, "labelExpr": "split(utcFormat(datum.value, '%H:%M|%a %-d %b'), '|')"}
     return {
-        "title": {"text": title, "subtitle": f"The shaded band holds {band.width}." if band else ""},
+        "title": {"text": title, "subtitle": f"The shading is the {band.width} band." if band else ""},
         "config": STYLE,
         "padding": 16,
         "columns": 2,

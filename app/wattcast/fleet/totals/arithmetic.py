@@ -3,6 +3,8 @@
 Each meter contributes terms that can be added over any split of the fleet; the total follows from their sums.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wattcast.forecasting.faults import find_faults, find_glitches
@@ -61,17 +63,48 @@ def mean_reading(terms: Floats, term: int) -> Floats:
     return terms[:, term].sum(axis=1) / terms[:, REPORTERS].sum(axis=1).clip(1)
 
 
-def size_error(sizes: Floats, members: float, unread: float) -> float:
-    """The standard error of a total that counts `unread` meters as average members, as a share of it.
+def meter_variances(terms: Floats) -> Floats:
+    """Work out what each meter adds to a total's `Doubt`: (meters, terms, whole days' hours) -> (meters, 3).
 
-    `sizes` holds the sum of the members' mean loads, and of their squares.
+    These are the mean square of its usual load, the variance of its days, and the hidden part of that.
     """
-    if unread <= 0 or members < 2 or not sizes[0]:
-        return 0
-    mean = sizes[0] / members
-    variance = max(sizes[1] / members - mean * mean, 0) * members / (members - 1)
-    # Their own scatter, and the error of the members' mean.
-    return float(np.sqrt(variance * (unread + unread * unread / members)) / abs(mean * (members + unread)))
+    usual = terms[:, USUAL_OF_MEASURED] + terms[:, USUAL_OF_MISSING]
+    # A whole day that is up or down moves a forecast, whereas single hours even out.
+    departures = (terms[:, MEASURED] - terms[:, USUAL_OF_MEASURED]).reshape(len(terms), -1, HOURS_PER_DAY)
+    days = terms[:, REPORTERS].sum(axis=1).clip(1) / HOURS_PER_DAY
+    of_days = (departures.mean(axis=2) ** 2).sum(axis=1) / days
+    return np.column_stack([(usual * usual).mean(axis=1), of_days, of_days * _hidden(terms[:, REPORTERS])])
+
+
+def _hidden(reporters: Floats) -> Floats:
+    """Weigh the hours with no reading: a late meter hides its present level, and a new one its routine."""
+    lacking = reporters == 0
+    return lacking[..., -HOURS_PER_DAY:].mean(axis=-1) + lacking.mean(axis=-1)
+
+
+class Doubt(NamedTuple):
+    """How far a total's guesses may be off. A model takes them for readings, so its band leaves this out."""
+
+    members: int
+    between_members: float  # the variance of their usual loads in one hour
+    of_guesses: float  # the variance of what stands in for their missing hours
+    size: float  # of all members together: the root mean square of their usual hours
+
+    @classmethod
+    def of(cls, sums: Floats, variances: Floats, members: int) -> "Doubt":
+        """`sums` and `variances` are the members' `meter_terms` and `meter_variances`, added up."""
+        squares, of_days, hidden = variances
+        usual = sums[USUAL_OF_MEASURED] + sums[USUAL_OF_MISSING]
+        size = sums[SIZE_OF_MEASURED] + sums[SIZE_OF_MISSING]
+        between = max(squares - (usual * usual).mean() / members, 0) / max(members - 1, 1)
+        guessed = max(hidden - of_days * _hidden(sums[REPORTERS]), 0)  # what all of them lack stays a gap
+        return cls(members, between, guessed, np.sqrt((size * size).mean()))
+
+    def share(self, unread: int = 0) -> float:
+        """The standard error as a share of the total, if `unread` more meters count as average members."""
+        # Those meters' own scatter, and the error of the members' mean, at the scale of the members' sum.
+        of_unread = self.between_members * unread * self.members / (self.members + unread)
+        return float(np.sqrt(self.of_guesses + of_unread) / self.size) if self.size else 0
 
 
 def estimated_total(sums: Floats) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 
 from wattcast.covariates import covariate_named
 from wattcast.fleet.totals.arithmetic import (
+    Doubt,
     estimated_total,
     in_steps,
     measured_share,
@@ -42,7 +43,7 @@ class Total(NamedTuple):
     actual: Floats  # what followed, if that is scored
     covariates: dict[str, Floats]  # the meters' means, from the start of `load` through the hours ahead
     members: dict[Step, int]  # how many meters have each step
-    sizes: Floats
+    doubt: Doubt
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class Ledger:
             means = sums / np.where(counts > 0, counts, np.nan)
             # Rounding can take a mean just past its bounds.
             covariates[covariate.name] = means.clip(covariate.lowest, covariate.highest).repeat(step.per_hour)
-        return Total(origin_second, step, load, actual, covariates, members, recent["sizes"].astype(float))
+        doubt = Doubt.of(past, recent["variances"].astype(np.float64), sum(members.values()))
+        return Total(origin_second, step, load, actual, covariates, members, doubt)
 
 
 @contextmanager

@@ -55,6 +55,7 @@ def moments_of(
                 if not np.isnan(values).all()
             },
             step=step,
+            size_error=total.doubt.share(),
         )
         for issue in issues[total.origin_second]:
             hours = -((total.origin_second - issue.stop) // SECONDS_PER_HOUR)

@@ -20,6 +20,7 @@ from wattcast.fleet.totals.arithmetic import (
     TERMS,
     mean_reading,
     meter_terms,
+    meter_variances,
 )
 from wattcast.fleet.totals.period import GONE_AFTER_HOURS
 from wattcast.fleet.workers.work import Tables
@@ -120,7 +121,7 @@ class Tally:
         }
         if not is_older:
             shapes["members"] = (len(ANSWER_STEPS),)  # by their step
-            shapes["sizes"] = (2,)  # the members' mean loads, and the squares of those
+            shapes["variances"] = (3,)
             shapes["covered"] = (self.blocks,)  # the present size of the members that reported in each block
         if not is_older and self.step != HOURLY:
             shapes["swings"] = (read, self.step.per_hour)  # how far each step lies from its hour's mean
@@ -188,7 +189,7 @@ class Tally:
             "load": hourly,
             "covariates": self._covariates(histories, first_second, self.recent_hours + self.hours_ahead),
             "members": np.tile([step == own_step for step in ANSWER_STEPS], (len(members), 1)),
-            "sizes": mean_reading(past, MEASURED)[:, None] ** [1, 2],
+            "variances": meter_variances(past),
             "covered": mean_reading(past, SIZE_OF_MEASURED)[:, None] * reported[members],
         }
         if HOURLY not in (self.step, own_step):

@@ -17,7 +17,7 @@ from wattcast.covariates import COVARIATES
 from wattcast.errors import BadInput, quoted
 from wattcast.fleet.notes import commonest_notes
 from wattcast.fleet.reading.layout import Layout
-from wattcast.fleet.totals.arithmetic import BLOCK_HOURS, size_error
+from wattcast.fleet.totals.arithmetic import BLOCK_HOURS
 from wattcast.fleet.totals.ledger import Total, open_ledger
 from wattcast.fleet.totals.moments import moments_of, sampled_issues
 from wattcast.fleet.totals.passes import GONE, LATE, UNREADABLE, Tally
@@ -123,7 +123,7 @@ class Portfolio:
             skipped = min(int(np.isnan(total.load).argmin()), len(total.load) - least)
             covariates = _only_known({name: each[skipped:] for name, each in total.covariates.items()})
             site = self._site(total.load[skipped:] * sizes[group] / members, covariates, options, step)
-            site.size_error = size_error(total.sizes, members, unread)
+            site.size_error = total.doubt.share(unread)
             if len(total.members) > 1:
                 coarse = f"{counted(total.members[step], 'meter')} of {members:,}"
                 site.notes = [*site.notes, f"Added up in steps of {step.minutes} minutes, to suit {coarse}."]

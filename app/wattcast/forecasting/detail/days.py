@@ -44,13 +44,17 @@ class Days(NamedTuple):
     def take(self, rows: slice) -> "Days":
         return Days._make(values[rows] for values in self)
 
-    def columns(
-        self, levels: Levels, unit: str | None, limit_kw: float | None = None, size_error: float = 0
-    ) -> "DayColumns":
-        """What users are told. An unknown `unit` is taken for kWh, and `size_error` is as in `Site`."""
+    def widened(self, shares: Floats) -> "Days":
+        """Widen each row's totals and peaks by an error of its own, as a share of their medians."""
+        totals, peaks = (
+            widened(it, DAY_LEVELS, it[:, _MEDIAN], it[:, _MEDIAN] * shares[:, None])
+            for it in (self.total_levels, self.peak_levels)
+        )
+        return self._replace(total_levels=totals, peak_levels=peaks)
+
+    def columns(self, levels: Levels, unit: str | None, limit_kw: float | None = None) -> "DayColumns":
+        """What users are told. An unknown `unit` is taken for kWh."""
         totals, peaks = self.total_levels, self.peak_levels * np.float32(UNITS[unit or "kWh"].kilo)
-        if size_error:
-            totals, peaks = _widened(totals, size_error), _widened(peaks, size_error)
         return DayColumns(
             self.dates,
             self.hours,
@@ -94,12 +98,6 @@ class DayColumns:
             if self.chance_over_limit is not None:
                 day["chance_over_limit"] = round(self.chance_over_limit.item(row, at), 4)
             yield day
-
-
-def _widened(values: Float32s, size_error: float) -> Float32s:
-    median = values[:, _MEDIAN]
-    error = median * np.float32(size_error)
-    return np.stack([widened(values[:, at], level, median, error) for at, level in enumerate(DAY_LEVELS)], 1)
 
 
 def _plain(value: np.float32) -> float:
