@@ -86,21 +86,17 @@ def test_what_a_meter_lacks_follows_the_season(seasonal, total_of, lacking):
 
 
 def test_a_backtest_gives_each_moment_the_past_of_the_meters_it_had(seasonal, total_of, monkeypatch):
-    real_moments, batches = portfolio._moments, []
+    real_moments, sites = portfolio.moments_of, []
 
     def watched(*given):
-        for moments in real_moments(*given):
-            batches.append(moments.known)
-            yield moments
+        for moment in real_moments(*given):
+            sites.append(moment.known)
+            yield moment
 
-    monkeypatch.setattr(portfolio, "_moments", watched)
+    monkeypatch.setattr(portfolio, "moments_of", watched)
     monkeypatch.setattr(portfolio, "MOST_ORIGINS", 10)
     total_of(seasonal.filter((pl.col("meter") != "d") | (HOUR < 1500)), backtest_fleet, BacktestOptions)
-    known = {
-        (origin - int(seasonal["time"][0].timestamp())) // 3600: load
-        for batch in batches
-        for origin, load in zip(batch.origins, batch.load, strict=True)
-    }
+    known = {int(site.end.timestamp() - seasonal["time"][0].timestamp()) // 3600: site.load for site in sites}
     before, after = max(it for it in known if it <= 1500), max(known)
     for hours, meters in ((before, "abcd"), (after, "abc")):
         expected = by_hour(seasonal.filter(pl.col("meter").is_in(list(meters))))["kwh"][:hours]

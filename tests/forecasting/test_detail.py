@@ -240,6 +240,6 @@ def test_a_backtest_scores_the_step_asked_for(gru):
     result = backtest_site(site, quarters, step=QUARTERS)
     day_to_day = np.abs(site.load[96:] - site.load[:-96])[-192:].mean()
     assert result.scores["yesterday"].mae == pytest.approx(day_to_day, rel=0.15)
-    assert result.scores["gru"].mae < day_to_day and result.hours == 24
+    assert result.scores["gru"].mae < day_to_day and result.card.hours == 24
     with pytest.raises(BadInput, match="Readings of 60 minutes cannot test steps of 15"):
         backtest_site(site.at(HOURLY), quarters, step=QUARTERS)

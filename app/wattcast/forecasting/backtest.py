@@ -35,7 +35,8 @@ __all__ = ["BASELINES", "PERSISTENCE", "Backtest", "Forecaster", "Moment", "Rule
 TELLING_DAYS = 14
 READINGS_AT_ONCE = 350_000
 THREADS = 2  # a model's runtime frees the GIL for about half of each forecast
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Moment(NamedTuple):
@@ -156,7 +157,7 @@ def _alike(moments: Iterable[Moment], step: Step) -> Iterator[list[Moment]]:
         )
 
     for (length, *_), run in groupby(moments, shape):
-        while some := list(islice(run, READINGS_AT_ONCE // length + 1)):  # noqa: B031
+        while some := list(islice(run, READINGS_AT_ONCE // length + 1)):
             yield some
 
 

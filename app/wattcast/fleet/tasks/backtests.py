@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,12 @@ from wattcast.units import step_of
 
 FORECAST_TABLES = {"forecasts": step_rows, "days": day_rows}
 _FACTS = dict.fromkeys(("forecasts", "first", "last", "peak_minutes"), pl.Int64)
-_POOLED = {"part": pl.String, "name": pl.String, "first": pl.Int64, "sums": pl.List(pl.List(pl.Float64))}
+_POOLED: dict[str, Any] = {
+    "part": pl.String,
+    "name": pl.String,
+    "first": pl.Int64,
+    "sums": pl.List(pl.List(pl.Float64)),
+}
 
 
 @dataclass(frozen=True)
