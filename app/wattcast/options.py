@@ -295,6 +295,39 @@ class BacktestOptions(PastOptions, AnswerOptions, frozen=True):
     )
 
 
+def _about_forecasts(name: str) -> Any:
+    """A reading option again, for the files of forecasts."""
+    field = ReadOptions.model_fields[name]
+    return Field(default=None, title=field.title, description=f"For the forecasts. {field.description}")
+
+
+class ForecastFileOptions(Options, frozen=True):
+    """What a file of forecasts cannot always tell."""
+
+    forecast_column: str | None = Field(
+        default=None, title="name", description="Give the column or the model to score; all unless told."
+    )
+    forecast_unit: str | None = Field(
+        default=None, title="unit", description=f"Give the forecasts' unit: {', '.join(UNITS)}."
+    )
+    forecast_timezone: str | None = Field(
+        default=None,
+        title="zone",
+        description="Give the zone of the forecasts' times; the site's unless told.",
+    )
+    forecast_stamps: Literal["start", "end"] | None = _about_forecasts("stamps")
+    forecast_date_order: Literal["dmy", "mdy"] | None = _about_forecasts("date_order")
+    forecast_decimal: Literal["point", "comma"] | None = _about_forecasts("decimal")
+
+
+class ScoreOptions(ForecastFileOptions, PastOptions, frozen=True):
+    step_minutes: StepMinutes | None = Field(
+        default=None,
+        title="15|30|60",
+        description="Give the step to score at: 15, 30 or 60 minutes; the shortest possible unless told.",
+    )
+
+
 class CheckOptions(HistoryOptions, frozen=True):
     since: Day | None = Field(
         default=None,

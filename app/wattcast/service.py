@@ -1,4 +1,4 @@
-"""What every interface asks of one site: its forecast, backtest or check, given the user's options."""
+"""What every interface asks of one site: its forecast, backtest, score or check, given the user's options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,11 +15,13 @@ from wattcast.forecasting.schedule import Schedule
 from wattcast.forecasting.seen import seen_until
 from wattcast.forecasting.site import Site, make_site
 from wattcast.meters import MeterHours
-from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, SiteOptions
+from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, ScoreOptions, SiteOptions
 from wattcast.reports.check import CheckReport
 from wattcast.reports.forecast import ForecastReport
+from wattcast.reports.score import ScoreReport
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.model import Model
+from wattcast.scoring import ForecastSource, score_site
 from wattcast.units import HOURLY, Step
 from wattcast.weather.sites import with_past_weather, with_weather
 
@@ -56,6 +58,13 @@ def check(
     model = catalog[options.model]
     weather = partial(with_past_weather, channels=model.spec.places, options=options)
     return CheckReport(check_site(site, model, options, weather), meter)
+
+
+def score(
+    site: Site, forecasts: ForecastSource, options: ScoreOptions, meter: MeterHours | None = None
+) -> ScoreReport:
+    """Score forecasts that were really issued, against a site's readings."""
+    return ScoreReport(score_site(site, forecasts, options, meter.understood if meter else None), meter)
 
 
 def backtest(site: Site, catalog: Catalog, options: BacktestOptions) -> Backtest:

@@ -39,6 +39,7 @@ def test_each_routes_example_works_in_each_format(server):
     schemas, refused = described["components"]["schemas"], {}
     request, table = (schemas[name]["examples"][0] for name in ("ForecastRequest", "MeterCsv"))
     bodies = {"/forecast": {"json": request}, "/forecast/batch": {"json": {"requests": [request]}}}
+    bodies["/score/file"] = {"files": {"forecasts": table, "file": table}}
     for path, methods in described["paths"].items():
         query = {it["name"]: it["schema"] for it in methods.get("post", {}).get("parameters", ())}
         for form in query.get("format", {"enum": [""]})["enum"] if "post" in methods else ():

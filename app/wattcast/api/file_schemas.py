@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from wattcast.api.schemas import ForecastResponse
 from wattcast.forecasting.detail.days import Day
 from wattcast.forecasting.scores import Score
-from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, ReadOptions
+from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, ReadOptions, ScoreOptions
 from wattcast.reports.reading import Reading
 
 
@@ -31,6 +31,10 @@ class ReportQuery(ReadOptions, frozen=True):
 
 
 class BacktestFileQuery(BacktestOptions, ReportQuery, frozen=True):
+    pass
+
+
+class ScoreFileQuery(ScoreOptions, ReportQuery, frozen=True):
     pass
 
 
@@ -108,6 +112,42 @@ class BacktestFileResponse(BaseModel):
     unit: Literal["kWh"] | None
     notes: list[str]
     read: Reading
+
+
+class BandScore(BaseModel):
+    width: float = Field(description="The share of the readings that it should hold.")
+    held: float
+
+
+@dataclass(frozen=True)
+class IssuedScore(ForecasterScore):
+    band: BandScore | None
+
+
+class WorstDay(BaseModel):
+    date: date
+    mae: float
+    bias: float
+    yesterday_mae: float | None
+
+
+class ScoreFileResponse(BaseModel):
+    summary: str
+    winner: str
+    scores: list[IssuedScore] = Field(description="`by_hour_ahead` counts from each forecast's issue.")
+    periods: list[PeriodScores] | None = Field(None, description="With `by`: each week's or month's scores.")
+    worst_days: list[WorstDay]
+    forecasts: int
+    hours_scored: float
+    hours_without_reading: float = Field(description="They were forecast, and are in no score.")
+    days: int = Field(description="How many day totals were scored.")
+    first: datetime
+    last: datetime
+    unit: Literal["kWh"] | None
+    step_minutes: int = Field(description="Each error is that of one such step.")
+    notes: list[str]
+    read: Reading
+    chart: dict[str, Any] | None = None
 
 
 class Finding(BaseModel):

@@ -8,7 +8,13 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 
 from wattcast import service
-from wattcast.api.file_schemas import BacktestFileQuery, CheckFileQuery, ForecastFileQuery
+from wattcast.api.file_schemas import (
+    BacktestFileQuery,
+    CheckFileQuery,
+    ForecastFileQuery,
+    ReportQuery,
+    ScoreFileQuery,
+)
 from wattcast.api.problems import Refusal, bad_input
 from wattcast.api.replies import json_reply, planner_reply
 from wattcast.api.uploads import uploaded_files
@@ -16,23 +22,28 @@ from wattcast.errors import BadInput, Spelling, as_field, spelling
 from wattcast.example import COUNTRY, CSV_DAYS, ZONE, example_home
 from wattcast.forecasting.outlook import Outlook
 from wattcast.forecasting.site import Site
-from wattcast.meters import MeterHours, read_meter
+from wattcast.meters import MeterFile, MeterHours, read_meter
+from wattcast.options import SiteOptions
 from wattcast.reports.backtest import BacktestReport
 from wattcast.reports.chart import forecast_chart
 from wattcast.reports.formats import MEDIA_TYPES, Report, write
 from wattcast.reports.planners import PLANNERS, plan_input
+from wattcast.reports.score import ScoreReport
 from wattcast.runtime.catalog import Catalog
 
 
 def answer_file(
     catalog: Catalog,
-    query: ForecastFileQuery | BacktestFileQuery | CheckFileQuery,
+    query: ForecastFileQuery | BacktestFileQuery | ScoreFileQuery | CheckFileQuery,
     headers: Headers,
     body: bytes,
 ) -> Response:
     try:
         with spelling(_spelling_asked_for(headers)):
-            files, weather = uploaded_files(headers.get("content-type", "").encode("latin-1"), body)
+            content_type = headers.get("content-type", "").encode("latin-1")
+            if isinstance(query, ScoreFileQuery):
+                return _score(*uploaded_files(content_type, body, "forecasts"), query)
+            files, weather = uploaded_files(content_type, body, "temperature")
             meter = read_meter(files, query, weather)
             site = service.site_of(meter, query)
             if isinstance(query, ForecastFileQuery):
@@ -71,8 +82,17 @@ def _forecast(site: Site, catalog: Catalog, query: ForecastFileQuery, meter: Met
 
 
 def _backtest(report: BacktestReport, query: BacktestFileQuery) -> Response:
-    if query.forecasts:
-        return _reply(report.forecast_rows(), query.format)
+    return _reply(report.forecast_rows(), query.format) if query.forecasts else _with_chart(report, query)
+
+
+def _score(readings: list[MeterFile], forecasts: list[MeterFile], query: ScoreFileQuery) -> Response:
+    if not forecasts:
+        raise BadInput("forecasts", "Send a form, with parts named `forecasts` and the readings in `file`.")
+    meter = read_meter(readings, query)
+    return _with_chart(service.score(service.site_of(meter, SiteOptions()), forecasts, query, meter), query)
+
+
+def _with_chart(report: BacktestReport | ScoreReport, query: ReportQuery) -> Response:
     if query.chart and query.format == "json":
         return json_reply(report.document() | {"chart": report.chart()})
     return _reply(report, query.format)

@@ -16,11 +16,7 @@ JSON_BODIES: list[type[BaseModel]] = [ForecastRequest, BatchRequest]
 EXAMPLE_FILE_DAYS = 21
 CSV = {"$ref": REFERENCE.format(model="MeterCsv")}
 FILE = {"type": "string", "format": "binary"}
-FORM = {
-    "type": "object",
-    "properties": {name: {"type": "array", "items": FILE} for name in ("file", "temperature")},
-    "required": ["file"],
-}
+OTHER_TYPES = [media_type for form, media_type in MEDIA_TYPES.items() if form != "json"]
 REFUSALS = {
     status: {"model": Problems, "description": meaning}
     for status, meaning in [
@@ -57,9 +53,22 @@ def takes_json(request: type[BaseModel], response: type[BaseModel]) -> dict[str,
 
 def takes_file(response: type[BaseModel]) -> dict[str, Any]:
     """Give the arguments that describe a route whose body is a meter file, or a form of them."""
-    other_types = [media_type for form, media_type in MEDIA_TYPES.items() if form != "json"]
-    bodies = {"text/csv": CSV, "multipart/form-data": FORM, "application/octet-stream": FILE}
-    return _takes(bodies, response, other_types)  # `/docs` opens with the first, which has the example
+    bodies = {
+        "text/csv": CSV,
+        "multipart/form-data": _form(["file"], "temperature"),
+        "application/octet-stream": FILE,
+    }
+    return _takes(bodies, response, OTHER_TYPES)  # `/docs` opens with the first, which has the example
+
+
+def takes_forecasts(response: type[BaseModel]) -> dict[str, Any]:
+    """Give the arguments that describe a route whose body is a form of forecasts and meter files."""
+    return _takes({"multipart/form-data": _form(["forecasts", "file"])}, response, OTHER_TYPES)
+
+
+def _form(required: list[str], *optional: str) -> dict[str, Any]:
+    parts = {name: {"type": "array", "items": FILE} for name in (*required, *optional)}
+    return {"type": "object", "properties": parts, "required": required}
 
 
 def _takes(bodies: dict[str, Any], response: type[BaseModel], other_types: list[str]) -> dict[str, Any]:

@@ -18,10 +18,12 @@ from wattcast.api.file_schemas import (
     CheckFileResponse,
     ForecastFileQuery,
     ForecastFileResponse,
+    ScoreFileQuery,
+    ScoreFileResponse,
 )
 from wattcast.api.forecast import ForecastRoute
 from wattcast.api.metrics import exposition
-from wattcast.api.openapi import takes_file, takes_json
+from wattcast.api.openapi import takes_file, takes_forecasts, takes_json
 from wattcast.api.replies import JSON
 from wattcast.api.schemas import (
     BatchRequest,
@@ -98,6 +100,14 @@ def add_routes(api: FastAPI, catalog: Catalog, hot_route: ForecastRoute, workers
     )
     async def backtest_file(
         request: Request, query: Annotated[BacktestFileQuery, Query()], body: FileBody
+    ) -> Response:
+        return await workers.run(request, "wattcast.api.files:answer_file", query, request.headers, body)
+
+    @api.post(
+        "/score/file", summary="Score forecasts that were really issued", **takes_forecasts(ScoreFileResponse)
+    )
+    async def score_file(
+        request: Request, query: Annotated[ScoreFileQuery, Query()], body: FileBody
     ) -> Response:
         return await workers.run(request, "wattcast.api.files:answer_file", query, request.headers, body)
 

@@ -20,8 +20,8 @@ _FILE = click.Path(exists=True, allow_dash=True, path_type=Path)
 class MeterSource(Inputs):
     def read(self) -> MeterHours:
         """Read the files, and say on standard error what was understood and repaired."""
-        weather = [_load(path) for path in self.temperature]
-        return _described(read_meter([_load(path) for path in self.paths], self.options, weather))
+        weather = [load_file(path) for path in self.temperature]
+        return _described(read_meter([load_file(path) for path in self.paths], self.options, weather))
 
     def meter_or_fleet(self, options: FleetOptions) -> MeterHours | FleetFiles:
         """Read one meter's hours, or open the files of a fleet."""
@@ -59,7 +59,7 @@ def _described(hours: MeterHours) -> MeterHours:
     return hours
 
 
-def _load(path: Path) -> MeterFile:
+def load_file(path: Path) -> MeterFile:
     if path != STANDARD_INPUT and path.is_file():
         return MeterFile(path.name, path)
     with click.open_file(path, "rb") as stream:

@@ -55,8 +55,10 @@ class Run:
         return Portfolio(surveyed, self.do, self.fleet.layout, with_whole, self.weather, self.progress)
 
     def account_for(self, task: Task, verb: str) -> Results:
-        """Do the task, say how many meters were done, and list the others. Refuses if none was."""
-        results = self.do(task)
+        return self.account(self.do(task), verb)
+
+    def account(self, results: Results, verb: str) -> Results:
+        """Say how many meters were done, and list the others. Refuses if none was."""
         failed, notes = results.scan("failed").collect(), results.scan("notes").group_by("note").sum()
         (_, meters), *counts = notes.sort(-pl.col("meters"), "note").collect().rows()
         if not (done := meters - len(failed)):

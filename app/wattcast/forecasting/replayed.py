@@ -104,7 +104,7 @@ class Replayed:
 
     def errors_by_day(self, name: str, zone: tzinfo) -> tuple[Integers, Floats]:
         """The local days that have a reading, as days since 1970, and one forecaster's MAE on each."""
-        known = np.isfinite(self.actual)
+        known = np.isfinite(self.actual - self.predictions[name].median)
         days, places = np.unique(self.dates(zone)[known], return_inverse=True)
         misses = np.abs(self.predictions[name].median - self.actual)[known]
         return days, np.bincount(places, misses) / np.bincount(places)

@@ -48,7 +48,8 @@ class Errors:
     @classmethod
     def in_columns(cls, prediction: Prediction, actual: Floats, columns: Integers) -> "Errors":
         """`columns` has the number of the one that each step counts for."""
-        known, first, last = np.isfinite(actual), int(columns.min()), int(columns.max())
+        known = np.isfinite(actual) & np.isfinite(prediction.median)
+        first, last = int(columns.min()), int(columns.max())
         miss, unknown = prediction.median - actual, np.full(actual.shape, np.nan)
         inside = unknown if prediction.band is None else _inside(actual, *prediction.band)
         mean_miss = unknown if prediction.mean is None else prediction.mean - actual
@@ -90,7 +91,7 @@ class Scorecard:
     def of(cls, replayed: Replayed, zone: tzinfo, by: Period | None = None) -> "Scorecard":
         parts: dict[str, dict[str, Errors]] = {part: {} for part in PARTS}
         actual, totals = replayed.actual, replayed.day_totals(replayed.actual)
-        periods = _period_numbers(replayed.dates(zone), by) if by else None
+        periods = period_numbers(replayed.dates(zone), by) if by else None
         for name, it in replayed.predictions.items():
             parts["hours"][name] = Errors.of(it, actual, replayed.step)
             expected = replayed.day_totals(it.median if it.mean is None else it.mean)
@@ -113,10 +114,10 @@ class Scorecard:
 
     @property
     def scores(self) -> dict[str, Score]:
-        return self._scores("hours")
+        return self.scores_of("hours")
 
     def scores_for(self, hours_ahead: slice) -> dict[str, Score]:
-        return self._scores("hours", hours_ahead)
+        return self.scores_of("hours", hours_ahead)
 
     @property
     def hours(self) -> int:
@@ -125,29 +126,29 @@ class Scorecard:
 
     @property
     def totals(self) -> dict[str, Score]:
-        return self._scores("totals")
+        return self.scores_of("totals")
 
     @property
     def peaks(self) -> dict[str, Score]:
-        return self._scores("peaks")
+        return self.scores_of("peaks")
 
     @property
     def days(self) -> int:
         """How many days' totals were scored."""
-        return int(self.parts["totals"][PERSISTENCE].sums[0].sum())
+        return int(max(it.sums[0].sum() for it in self.parts["totals"].values()))
 
     @property
     def by_period(self) -> list[tuple[date, dict[str, Score]]]:
         """Each week's or month's first day, and its scores."""
         if self.by is None:
             return []
-        naive = self.parts["periods"][PERSISTENCE]
+        errors = next(iter(self.parts["periods"].values()))
         return [
-            (_first_day(naive.first + at, self.by), self._scores("periods", slice(at, at + 1)))
-            for at in np.flatnonzero(naive.sums[0]).tolist()
+            (first_day(errors.first + at, self.by), self.scores_of("periods", slice(at, at + 1)))
+            for at in np.flatnonzero(errors.sums[0]).tolist()
         ]
 
-    def _scores(self, part: str, columns: slice = slice(None)) -> dict[str, Score]:
+    def scores_of(self, part: str, columns: slice = slice(None)) -> dict[str, Score]:
         errors = self.parts[part]
         return {
             name: score for name, it in errors.items() if (score := it.score(errors[PERSISTENCE], columns))
@@ -160,12 +161,12 @@ def _day_errors(forecast: Numbers, day: Mapping[str, Numbers], stem: str, actual
     return Errors.of(Prediction(forecast[:, None], band=band), actual[:, None])
 
 
-def _period_numbers(days: Integers, by: Period) -> Integers:
+def period_numbers(days: Integers, by: Period) -> Integers:
     dates = days.astype("datetime64[D]")
     return (dates.astype("datetime64[M]") if by == "month" else (dates - _FIRST_MONDAY) // 7).astype(np.int64)
 
 
-def _first_day(number: int, by: Period) -> date:
+def first_day(number: int, by: Period) -> date:
     return (
         np.datetime64(number, "M").astype("datetime64[D]") if by == "month" else _FIRST_MONDAY + 7 * number
     ).item()

@@ -1,6 +1,6 @@
 """Read one meter's files into its hours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo
@@ -43,7 +43,7 @@ def read_meter(
     zone: tzinfo | None = find_zone(options.timezone) if options.timezone else None
     sources, loads = [], []
     with allowance(sum(file.size for file in files)):
-        tables = _tables(files, options, notes)
+        tables = load_tables(files, options, notes)
     check_found([table for _, table in tables], options.covariates)
     for names, table in tables:
         with refusing(names):
@@ -85,8 +85,11 @@ def read_meter(
     )
 
 
-def _tables(
-    files: Sequence[MeterFile], options: ReadOptions, notes: list[str]
+def load_tables(
+    files: Sequence[MeterFile],
+    options: ReadOptions,
+    notes: list[str],
+    load: Callable[[MeterFile], Table] = load_table,
 ) -> list[tuple[list[str], Table]]:
     """Load the files, and stack those with one layout into one table. Each comes with its files' names."""
     alike: dict[object, list[tuple[str, Table]]] = {}
@@ -96,7 +99,7 @@ def _tables(
             unpacked += unpack(file, notes)
     for file in unpacked:
         with refusing([file.name]):
-            table = set_aside(load_table(file), options.covariates)
+            table = set_aside(load(file), options.covariates)
             table = unfold_days(main_table(table, options.date_order), options.stamps)
             stated = table.step, table.usual_mark, title_unit(table), title_zone(table)
             layout = (*table.cells.columns, *stated, phase_of_file(file.name))

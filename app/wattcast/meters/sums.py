@@ -29,7 +29,7 @@ def terms_of(wanted: str, channels: Sequence[Channel]) -> list[Term]:
     exact = _split(wanted, lambda name: [it for it in channels if it.name == name], _SPACED_SIGN)
     if all(term.channels for term in exact):
         return exact
-    return [term for part in wanted.split(" + ") for term in _split(part, partial(_named, channels))]
+    return [term for part in wanted.split(" + ") for term in _split(part, partial(named, channels))]
 
 
 def spelled(channels: Sequence[Channel]) -> str:
@@ -53,7 +53,8 @@ def _split(text: str, find: Find, signs: re.Pattern[str] = _SIGN) -> list[Term]:
     return terms or [Term(sign, text, [])]
 
 
-def _named(channels: Sequence[Channel], name: str) -> list[Channel]:
+def named(channels: Sequence[Channel], name: str) -> list[Channel]:
+    """The channels that a name means: exactly, or else as a part of their label."""
     if _SET_OFF_MINUS.search(name):  # "solar - export" is not the column "Solar export"
         channels = [it for it in channels if _MINUS.search(it.label)]
     tests: tuple[Callable[[Channel], bool], ...] = (

@@ -94,6 +94,23 @@ WORDS = {
         indut* capacit* var varh *kvar* va vah kva kvah apparent* gas gaz water wasser eau m3 therm therms ccf
         liter* litre* co2 carbon emission* humid* *feucht* wind* pressure soc rssi latitude longitude react
         biern* jalov* register_q# register_k#""",
+    # What a table of forecasts holds
+    "forecast": """*forecast* predict* pred yhat y_hat fcst fc expected estimate* *prognos* prognoz* previs*
+        pronost* voorspel* verwacht* vorhersage* ennuste* fahrplan""",
+    "outcome": """actual* observ* measured metered real realis* realiz* truth true y ist istwert* gemessen*
+        gemeten werkelijk* reel* error* err ape mape mae residual deviation abweichung std stdev sigma""",
+    "median": "median mediaan mediane",
+    "mean": "mean average avg mittel* gemiddeld* moyenne",
+    "lower": "lower low lo lb min minimum unter* onder* inf inferieur*",
+    "upper": "upper high hi ub max maximum ober* boven* sup superieur*",
+    "band": "band bound bounds limit interval ci pi quantile percentile percent grenze baseline",
+    "level": "quantile percentile quantil kwantiel",
+    "forecaster": "model* method vendor provider supplier source name",
+    "issued": """issue* creat* publi* generated* made origin cutoff run init* ref reference vintage as_of asof
+        submit* sent updat* erstell* stand ausgegeben aangemaakt uitgegeven emis*""",
+    "last known": "cutoff",
+    "lead": "lead* horizon* ahead vorlauf*",
+    "days": "day days tage dagen jours",
     "other fuel": "gas gaz aardgas erdgas water wasser eau",
     "covariate": " ".join(each.words for each in COVARIATES.values()),
 }

@@ -1,6 +1,6 @@
 """A scorecard as tables to read, as JSON and as rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from itertools import pairwise
 from typing import Any
@@ -19,7 +19,7 @@ DAY_COLUMNS = {f"{stem}_{name}": pl.Float64 for stem in ("total", "peak") for na
 
 def overall_table(card: Scorecard) -> str:
     scores = card.scores
-    number = number_format(scores[PERSISTENCE].mae)
+    number = _number_format(scores)
     rows = [["", "MAE", "RMSE", "bias", "bias of mean", "gain", "80% band held"]]
     for name, score in scores.items():
         errors = [score.mae, score.rmse, score.bias, score.mean_bias]
@@ -29,7 +29,7 @@ def overall_table(card: Scorecard) -> str:
 
 
 def hours_table(card: Scorecard, title: str = "MAE, hours ahead") -> str:
-    number = number_format(card.scores[PERSISTENCE].mae)
+    number = _number_format(card.scores)
     # Finely where the error grows fastest, and then by day. The 25th hour of a day joins the last row.
     edges = [it for it in (0, 1, 2, 3, 6, 12, 18) if it < card.hours]
     edges += range(HOURS_PER_DAY, card.hours - 1, HOURS_PER_DAY)
@@ -37,7 +37,7 @@ def hours_table(card: Scorecard, title: str = "MAE, hours ahead") -> str:
     for before, last in pairwise([*edges, card.hours]):
         if ahead := card.scores_for(slice(before, last)):
             label = str(last) if before + 1 == last else f"{before + 1}-{last}"
-            rows.append([label, *(number(score.mae) for score in ahead.values())])
+            rows.append([label, *_maes(card, ahead, number)])
     return table(rows)
 
 
@@ -46,7 +46,7 @@ def days_table(card: Scorecard, total: str = "A day's total", peak: str = "A day
     rows: list[list[str]] = []
     for title, scores in ((total, card.totals), (peak, card.peaks)):
         if scores:
-            number = number_format(scores[PERSISTENCE].mae)
+            number = _number_format(scores)
             rows += [[""] * 6] * bool(rows) + [[title, "MAE", "as a share", "bias", "gain", "80% band held"]]
             rows += [
                 [
@@ -65,13 +65,11 @@ def period_table(card: Scorecard) -> str:
     """Each week's or month's MAE, with the first forecaster's gain and band. Empty without `by`."""
     if card.by is None:
         return ""
-    number, first = number_format(card.scores[PERSISTENCE].mae), next(iter(card.scores))
+    number, first = _number_format(card.scores), next(iter(card.scores))
     rows = [[f"MAE, by {card.by}", *card.scores, f"{first}'s gain", "80% band held"]]
     for start, scores in card.by_period:
         label, own = f"{start:%Y-%m}" if card.by == "month" else str(start), scores[first]
-        rows.append(
-            [label, *(number(it.mae) for it in scores.values()), *map(percent, (own.gain, own.coverage_80))]
-        )
+        rows.append([label, *_maes(card, scores, number), *map(percent, (own.gain, own.coverage_80))])
     return table(rows)
 
 
@@ -121,6 +119,15 @@ def score_frame(card: Scorecard) -> pl.DataFrame:
     hours = [row for at, scores in enumerate(_each_hour(card), 1) for row in _rows(scores, hour_ahead=at)]
     schema = {"name": pl.String, "hour_ahead": pl.Int64} | score_schema(card.by is not None)
     return pl.DataFrame(score_rows(card) + hours, schema)
+
+
+def _number_format(scores: Mapping[str, Score]) -> Callable[[float], str]:
+    return number_format(scores.get(PERSISTENCE, next(iter(scores.values()))).mae)
+
+
+def _maes(card: Scorecard, scores: Mapping[str, Score], number: Callable[[float], str]) -> list[str]:
+    """A cell for each of the card's forecasters. The baselines may lack some of a scored forecast's hours."""
+    return [number(scores[name].mae) if name in scores else "-" for name in card.scores]
 
 
 def _each_hour(card: Scorecard) -> list[dict[str, Score]]:

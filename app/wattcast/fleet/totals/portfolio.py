@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -77,7 +77,7 @@ class Portfolio:
         self.group_count = len(groups)
         minutes, names = survey.scan("kinds").unique().collect()
         known = {name for each in names for name in each}
-        self.finest = step_of(min(minutes))
+        self.finest, self.coarsest = step_of(min(minutes)), step_of(max(minutes))
         in_order = dict.fromkeys([*COVARIATES, *layout.options.covariates])
         self.covariates = tuple(name for name in in_order if name in known)
         hours, reporters = survey.scan("hours").group_by("hour").sum().sort("hour").collect()
@@ -85,6 +85,7 @@ class Portfolio:
         self._phase_seconds = layout.phase // MS_PER_SECOND
         period = self._period()
         self.hours, self.end_second = len(period), self._end_of(period)
+        self.start_second = self.end_second - self.hours * SECONDS_PER_HOUR
 
     def forecast(self, model: Model, options: ForecastOptions) -> TotalsReport[ForecastReport]:
         """Forecast each total."""
@@ -142,7 +143,7 @@ class Portfolio:
             | {STANDINGS[standing][0]: ids for standing, ids in absent[group].items()}
             for group in reports
         }
-        notes += _gathered(said)
+        notes += gathered_notes(said)
         return TotalsReport(self.layout.group_column, reports, meters, notes)
 
     def backtest(
@@ -162,7 +163,9 @@ class Portfolio:
             forecasters, options.observed_temperature, options.step, service.peak_step(options, self.finest)
         )
         issues = self._issues(site, schedule, rules.step, schedule.first_second(site, first))
-        passes = [(tally, self.run(tally)) for tally in self._tallies(issues, rules)]
+        ahead = max(-((origin - it[-1].stop) // SECONDS_PER_HOUR) for origin, it in issues.items())
+        tallies = self._tallies(tuple(issues), max(rules.history_hours, BLOCK_HOURS), ahead)
+        passes = [(tally, self.run(tally)) for tally in tallies]
         absent = _absent(passes[-1][1])
 
         def backtest(group: str, totals: Iterator[Total]) -> BacktestReport:
@@ -175,7 +178,7 @@ class Portfolio:
         said: list[str] = []
         reports = self._each_total(backtest, passes, said)
         meters = {group: {"unreadable": absent[group][UNREADABLE]} for group in reports}
-        said += _gathered({group: it.backtest.notes for group, it in reports.items()})
+        said += gathered_notes({group: it.backtest.notes for group, it in reports.items()})
         return TotalsReport(self.layout.group_column, reports, meters, said)
 
     def _issues(
@@ -199,11 +202,18 @@ class Portfolio:
             )
         return dict(sorted(issues.items()))
 
-    def _tallies(self, issues: Mapping[int, Sequence[Issue]], rules: Rules) -> Iterator[Tally]:
+    def totals_at(
+        self, origins: tuple[int, ...], hours_ahead: int, groups: Collection[str]
+    ) -> Iterator[tuple[str, list[Total]]]:
+        """Give each group's total at each origin, with its last four weeks and the hours that followed."""
+        with ExitStack() as stack:
+            tallies = self._tallies(origins, BLOCK_HOURS, hours_ahead)
+            ledgers = [stack.enter_context(open_ledger(it, self.run(it), set(groups))) for it in tallies]
+            for group in groups:
+                yield group, [total for it in ledgers for total in it.totals(group)]
+
+    def _tallies(self, origins: tuple[int, ...], history: int, ahead: int) -> Iterator[Tally]:
         """Share the origins among as few passes over the fleet as keep one partition's sums small."""
-        origins = tuple(issues)
-        ahead = max(-((origin - it[-1].stop) // SECONDS_PER_HOUR) for origin, it in issues.items())
-        history = max(rules.history_hours, BLOCK_HOURS)
         whole = self._tally(origins, history, ahead, True, self.finest)
         room = MOST_BYTES_HELD // max(map(len, self.survey.each("groups")))
         room -= (whole.blocks - 1) * whole.record(True).itemsize
@@ -280,7 +290,7 @@ def _only_known(covariates: dict[str, Floats]) -> dict[str, Floats]:
     return {name: values for name, values in covariates.items() if not np.isnan(values).all()}
 
 
-def _gathered(notes: Mapping[str, Sequence[str]]) -> list[str]:
+def gathered_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
     """Merge the totals' notes, naming the groups of those that not all have."""
     groups_of = defaultdict(list)
     for group, said in notes.items():

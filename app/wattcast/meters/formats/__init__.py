@@ -1,5 +1,6 @@
 """Read a file of any format into a table. The format is told from the content."""
 
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from wattcast.errors import BadInput
@@ -17,7 +18,11 @@ from wattcast.meters.types import MeterFile
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
-def load_table(file: MeterFile) -> Table:
+def load_table(
+    file: MeterFile,
+    from_json: Callable[[str], Table] = json_table,
+    from_text: Callable[[Iterator[str]], Table] = delimited_table,
+) -> Table:
     with open_unpacked(file) as stream:
         if signature_of(stream) in (ZIP, _OLD_WORKBOOK):
             return workbook_table(stream.read())
@@ -31,5 +36,5 @@ def load_table(file: MeterFile) -> Table:
         if first.startswith("<"):
             return green_button_table("\n".join(reserve_document(blocks, "<=")))
         if first.startswith(("{", "[")):
-            return json_table("\n".join(reserve_document(blocks, "{[,\n")))
-        return delimited_table(blocks)
+            return from_json("\n".join(reserve_document(blocks, "{[,\n")))
+        return from_text(blocks)

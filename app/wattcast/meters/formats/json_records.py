@@ -20,7 +20,10 @@ Path = tuple[str, ...]
 
 
 def json_table(text: str) -> Table:
-    document = _parse(text)
+    return document_table(parse_json(text))
+
+
+def document_table(document: Any) -> Table:
     found = [(path, records) for path, records in _record_lists(document, ()) if records]
     if not found:
         raise BadInput("file", "Found no readings in the JSON. It needs a list of times with values.")
@@ -43,7 +46,7 @@ def json_table(text: str) -> Table:
     return replace(table, title=list(islice(_scalars(document), HEAD_ROWS)), usual_mark="point")
 
 
-def _parse(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:

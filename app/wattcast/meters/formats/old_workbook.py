@@ -74,7 +74,8 @@ def _shared_lengths(records: list[tuple[int, bytes]]) -> list[int]:
     if first is None:
         return []
     rest = (data for _, data in takewhile(lambda it: it[0] == CONTINUE, records[first + 1 :]))
-    data, at, lengths = records[first][1], 8, []
+    data, at = records[first][1], 8
+    lengths: list[int] = []
     while True:
         while at >= len(data):
             at -= len(data)

@@ -65,7 +65,7 @@ def _describing_columns(table: Table, timeline: Timeline | None) -> list[str]:
     return [name for name in table.columns_of("text", "number") if name not in skipped]
 
 
-def _names_meters(name: str) -> bool:
+def names_meters(name: str) -> bool:
     return (
         says(name, "meter")
         and not says(name, "entity", "register", "unit", "status")
@@ -78,7 +78,7 @@ def split_meter_names(table: Table, wanted: str | None) -> Table:
 
     A `g` after the number marks that meter's generation.
     """
-    for name in filter(_names_meters, table.columns_of("text")):
+    for name in filter(names_meters, table.columns_of("text")):
         found = [re.fullmatch(_METER_AND_TARIFF, cell) for cell in set(table.samples[name])]
         if all(it and says(it["tariff"], "tariff") for it in found) and not (
             wanted and wanted in table.cells[name]
@@ -95,7 +95,7 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
     rows = np.arange(table.cells.height) if timeline is None else np.flatnonzero(~np.isnan(timeline.wall))
     rows = rows.astype(np.int32)  # they are kept throughout
     described = _describing_columns(table, timeline)
-    names = list(filter(_names_meters, described))
+    names = list(filter(names_meters, described))
     # A smart home's sensors can be the tariffs of one meter, so unless one is asked for they are channels.
     sensors = [name for name in described if says(name, "entity")]
     names = [*names, *sensors] if wanted is not None else [] if sensors else names
@@ -159,14 +159,14 @@ def find_channels(table: Table, timeline: Timeline | None, meter: Meter, wanted:
     labels = [
         table.cells[name].gather(meter.rows)
         for name in _describing_columns(table, timeline)
-        if not says(name, "status") and not _names_meters(name)
+        if not says(name, "status") and not names_meters(name)
     ]
     varying = [cells for cells in labels if cells.drop_nulls().n_unique() > 1]
     keys = [] if timeline is None else _kinds_of_row(timeline, meter.rows, varying, wanted)
     if keys := keys or [
         it for it in varying if any(_has_counter_per_tariff(table, name, meter.rows, it) for name in columns)
     ]:
-        return _split_channels(columns, pl.DataFrame(keys).fill_null(""), meter.rows)
+        return split_channels(columns, pl.DataFrame(keys).fill_null(""), meter.rows)
 
     # With several columns, "Electric usage" on each row says nothing of any one of them.
     alone = sum(not says(name, "not load") for name in columns) == 1
@@ -233,7 +233,7 @@ def _one_spelling(cells: pl.Series) -> pl.Series:
     )
 
 
-def _split_channels(columns: list[str], keys: pl.DataFrame, rows: Integers) -> list[Channel]:
+def split_channels(columns: list[str], keys: pl.DataFrame, rows: Integers) -> list[Channel]:
     if keys.n_unique() * len(columns) > MAX_CHANNELS:
         message = (
             f"The file holds more than {MAX_CHANNELS:,} series, by {listed(keys.columns)}. Export fewer."

@@ -1,0 +1,139 @@
+"""Score the forecasts of a fleet's totals, against the totals as a backtest makes them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput, option, quoted
+from wattcast.fleet.run import Run
+from wattcast.fleet.tasks.readout import Members
+from wattcast.fleet.totals.ledger import Total
+from wattcast.fleet.totals.passes import Survey
+from wattcast.fleet.totals.portfolio import Portfolio, gathered_notes
+from wattcast.fleet.totals.report import WHOLE_FLEET, TotalsReport
+from wattcast.forecasting.issued import Issued, Pasts
+from wattcast.forecasting.resample import energy_at
+from wattcast.meters.forecasts.reader import Forecasts
+from wattcast.meters.phrases import counted, left_out, listed
+from wattcast.options import ScoreOptions
+from wattcast.reports.score import ScoreReport
+from wattcast.runtime.tensors import Integers
+from wattcast.scoring import Scorer
+from wattcast.units import SECONDS_PER_HOUR
+
+UNFORECAST_SHARE = 0.01  # of a total's meters; with more, the sum of the others' forecasts says too little
+
+
+def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> TotalsReport[ScoreReport]:
+    portfolio, layout = run.portfolio(Survey()), run.fleet.layout
+    forecasts = _by_total(forecasts, run, portfolio.totals)
+    scorer = Scorer(forecasts, options, portfolio.coarsest, portfolio.end_second, layout.unit)
+    groups = {
+        str(it): scorer.issued(rows) for (it,), rows in scorer.rows.partition_by("id", as_dict=True).items()
+    }
+    known = {group: scorer.latest_known(issued) for group, issued in groups.items()}
+    if traceable := {group: it for group, it in groups.items() if not np.isnan(it.baseline).all()}:
+        for group, pasts in _pasts(portfolio, traceable, dict(known)):
+            known[group] = scorer.known_until(groups[group], pasts)
+    reports = {}
+    notes = [
+        f"Group {quoted(it)} has no forecast." for it in portfolio.totals if it not in (*groups, WHOLE_FLEET)
+    ]
+    for group, pasts in _pasts(portfolio, groups, known):
+        scorer.counts.clear()
+        if scored := scorer.scored(scorer.replayed(groups[group], pasts, known[group]), groups[group].owners):
+            reports[group] = ScoreReport(replace(scored, notes=scorer.notes_on(scored)))
+        else:
+            notes.append(f"Group {quoted(group)} has no reading in the hours that were forecast.")
+    if not reports:
+        raise scorer.no_overlap(portfolio.start_second, portfolio.end_second)
+    notes += gathered_notes({group: it.notes for group, it in reports.items()})
+    unreadable = {"unreadable": portfolio.survey.scan("failed").collect()["meter"].to_list()}
+    meters = {group: unreadable if group == WHOLE_FLEET else {} for group in reports}
+    return TotalsReport(layout.group_column, reports, meters, notes)
+
+
+def _pasts(
+    portfolio: Portfolio, groups: Mapping[str, Issued], known_until: Mapping[str, Integers]
+) -> Iterator[tuple[str, Pasts]]:
+    """For each forecast of each group: the total of the meters that it had then, before and after."""
+    first_end = portfolio.start_second + SECONDS_PER_HOUR  # until then, no meter has a reading to join with
+    origins = {
+        group: np.maximum(known_until[group] - (known_until[group] - first_end) % SECONDS_PER_HOUR, first_end)
+        for group in groups
+    }
+    ahead = max(
+        int((it.first + it.steps * it.step.seconds - origins[group]).max()) for group, it in groups.items()
+    )
+    wanted = tuple(np.unique(np.concatenate([*origins.values()])).tolist())
+    for group, totals in portfolio.totals_at(wanted, max(-(-ahead // SECONDS_PER_HOUR), 1), groups):
+        step, found = groups[group].step, {it.origin_second: it for it in totals}
+        own: list[Total | None] = [found.get(origin) for origin in origins[group].tolist()]
+        loads = [energy_at(np.r_[it.load, it.actual], it.step, step) if it else np.empty(0) for it in own]
+        starts = [it.origin_second - len(it.load) * it.step.seconds if it else 0 for it in own]
+        yield group, Pasts.of(loads, loads, starts)
+
+
+def _by_total(forecasts: Forecasts, run: Run, totals: list[str]) -> Forecasts:
+    """Make each row's id the name of its total."""
+    rows, layout = forecasts.rows, run.fleet.layout
+    if forecasts.id_column is None:
+        if WHOLE_FLEET not in totals:
+            raise BadInput(
+                "group_by",
+                f"The forecasts name no group. For the whole fleet's, give {option('total', True)}.",
+            )
+        return replace(forecasts, rows=rows.with_columns(id=pl.lit(WHOLE_FLEET)))
+    if forecasts.id_column not in ("group", layout.group_column):
+        forecasts = _added_up(forecasts, run.do(Members()).scan("members").collect(), totals)
+    elif not rows["id"].is_in(totals).any():
+        found = listed(rows["id"].unique(maintain_order=True).to_list())
+        raise BadInput(
+            "group_by",
+            f"The forecasts are for the groups {found}. Give their column as {option('group_by')}.",
+        )
+    return replace(forecasts, rows=forecasts.rows.filter(pl.col("id").is_in(totals)))
+
+
+def _added_up(forecasts: Forecasts, members: pl.DataFrame, totals: list[str]) -> Forecasts:
+    """Add the meters' forecasts up, where all of a total's meters have one of the same issue."""
+    is_forecast = members["meter"].is_in(forecasts.rows["id"].unique().implode())
+    lacking, notes = members["meter"].filter(~is_forecast).to_list(), [*forecasts.notes]
+    if lacking:
+        problem = (
+            f"Part of the total, but with no forecast: {counted(len(lacking), 'meter')} ({listed(lacking)})."
+        )
+        if len(lacking) > UNFORECAST_SHARE * len(members):
+            raise BadInput(
+                "forecasts", f"{problem} Leave their readings out, or give the total's own forecasts."
+            )
+        notes.append(problem)
+    members = members.filter(is_forecast)
+    members = pl.concat([members, members.with_columns(group=pl.lit(WHOLE_FLEET))]).filter(
+        pl.col("group").is_in(totals)
+    )
+    rows = forecasts.rows.join(
+        members.with_columns(size=pl.len().over("group")), left_on="id", right_on="meter"
+    )
+    sums = rows.group_by("group", "name", "issued", "time", "length", maintain_order=True).agg(
+        forecast=pl.coalesce("mean", "forecast").sum(),
+        baseline=pl.when(pl.count("baseline") == pl.len()).then(pl.sum("baseline")),
+        is_assumed=pl.any("is_assumed"),
+        is_whole=pl.len() == pl.first("size"),
+    )
+    whole = sums.filter("is_whole").with_columns(
+        id="group", **dict.fromkeys(("mean", "low", "high"), pl.lit(None, pl.Float64))
+    )
+    if whole.is_empty():
+        raise BadInput(
+            "forecasts", "The meters' forecasts share no time and issue. Give the total's own forecasts."
+        )
+    notes.append(
+        "The meters' forecasts are added up, using their means where they have them. A sum has no band."
+    )
+    notes += left_out(
+        len(sums) - len(whole), "step", "that not all of the total's meters have a forecast for"
+    )
+    return replace(forecasts, rows=whole, bands={}, notes=notes)

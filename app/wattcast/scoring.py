@@ -1,0 +1,289 @@
+"""Score forecasts that were really issued. One site, a fleet's meters and its totals all use this."""
+
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput, Note, option, quoted
+from wattcast.forecasting.issued import HISTORY_HOURS, Issued, Pasts, beside_readings, traced_ends
+from wattcast.forecasting.issued_scores import USUAL_BAND, IssuedCard, Scored, hours_by_owner
+from wattcast.forecasting.replay import faulty_readings
+from wattcast.forecasting.replayed import Prediction, Replayed
+from wattcast.forecasting.resample import energy_at
+from wattcast.forecasting.scores import PERSISTENCE
+from wattcast.forecasting.site import Site, in_kwh
+from wattcast.meters import MeterFile, Understood
+from wattcast.meters.forecasts.reader import Forecasts, read_forecasts
+from wattcast.meters.forecasts.rows import Measured
+from wattcast.meters.forecasts.steps import scoring_step, side_by_side
+from wattcast.meters.phrases import counted, left_out, listed, minute_of
+from wattcast.meters.words import COMMON_UNITS
+from wattcast.options import ScoreOptions
+from wattcast.runtime.tensors import Floats, Integers
+from wattcast.units import SECONDS_PER_HOUR, Step
+from wattcast.writing import same_file
+
+ForecastSource = Sequence[MeterFile] | pl.DataFrame
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".pq", ".xlsx", ".xls", ".zip", ".gz")
+READINGS_AT_ONCE = 1_000_000
+MOST_EMPTY_STEPS = 10_000_000
+WRONG_UNIT_RATIO = 200
+
+
+def forecast_files(path: Path, readings: Sequence[Path] = ()) -> list[MeterFile]:
+    """A file, or a folder's files at any depth, less the empty, the hidden and the `readings`."""
+    if not path.is_dir():
+        return [MeterFile(path.name, path)]
+    inside = [it for it in sorted(path.rglob("*")) if _holds_forecasts(it, path)]
+    if not (found := [it for it in inside if not any(same_file(it, other) for other in readings)]):
+        raise BadInput(
+            "forecasts", f"The folder {path} holds no forecasts that end in {', '.join(SUFFIXES)}."
+        )
+    return [MeterFile(it.name, it) for it in found]
+
+
+def _holds_forecasts(path: Path, folder: Path) -> bool:
+    is_hidden = any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+    is_other = path.name.lower().startswith("readme") or path.name.endswith(".failed.csv")
+    return (
+        path.suffix.lower() in SUFFIXES
+        and not (is_hidden or is_other)
+        and path.is_file()
+        and path.stat().st_size > 0
+    )
+
+
+def forecasts_in(source: ForecastSource, options: ScoreOptions, measured: Measured) -> Forecasts:
+    if isinstance(source, pl.DataFrame):
+        source.write_parquet(content := io.BytesIO(), compression="uncompressed")
+        source = [MeterFile("", content.getvalue())]
+    return read_forecasts(source, options, measured)
+
+
+def score_site(site: Site, source: ForecastSource, options: ScoreOptions, read: Understood | None) -> Scored:
+    """If the site was `read` as one meter of many, only that meter's forecasts are scored."""
+    if read and read.column == "mean" and {"forecast", "baseline"} <= set(read.other_columns):
+        raise BadInput(
+            "file", "The readings are wattcast's forecasts. Give the forecasts, and then the meter's file."
+        )
+    if site.start_second is None:
+        raise BadInput("readings", "The readings have no times, so no forecast can be set beside them.")
+    zone, unit = site.zone if site.calendar else None, None if site.unit == "kWh" else site.unit
+    forecasts = _of_one_site(
+        forecasts_in(source, options, Measured(zone, unit)), read.meter if read else None
+    )
+    site = in_kwh(site).from_whole_hour()
+    scorer = Scorer(forecasts, options, site.step, site.second_of(0), site.unit)
+    issued = scorer.issued(scorer.rows)
+    pasts = pasts_of([site], scorer.step).take(issued.owners)
+    scored = scorer.scored(scorer.replayed(issued, pasts, scorer.known_until(issued, pasts)), issued.owners)
+    if scored is None:
+        raise scorer.no_overlap(site.second_of(0), site.second_of(len(site.load)))
+    return replace(scored, notes=scorer.notes_on(scored))
+
+
+def _of_one_site(forecasts: Forecasts, meter_id: str | None) -> Forecasts:
+    ids = forecasts.rows["id"].unique(maintain_order=True).to_list()
+    if len(ids) == 1 and not (meter_id and ids[0]):
+        return forecasts
+    if not (own := [it for it in ids if meter_id and it.casefold() == meter_id.casefold()]):
+        found = f"The forecasts are for {listed(ids)}"
+        if meter_id:
+            raise BadInput("meter", f"{found}, and none is for {quoted(meter_id)}.", ids)
+        raise BadInput("meter", f"{found}, but the readings are one site's. Give all of their readings.", ids)
+    return replace(forecasts, rows=forecasts.rows.filter(id=own[0]))
+
+
+def pasts_of(sites: Iterable[Site], step: Step) -> Pasts:
+    """The sites begin on a whole hour. Their glitches are not scored, as in a backtest."""
+    loads, actuals, starts = [], [], []
+    for site in sites:
+        loads.append(energy_at(site.load, site.step, step))
+        actuals.append(energy_at(np.where(faulty_readings(site), np.nan, site.load), site.step, step))
+        starts.append(site.second_of(0))
+    return Pasts.of(loads, actuals, starts)
+
+
+@dataclass
+class Scorer:
+    """Holds the forecasts at the step that they are scored at, and what there is to say about them."""
+
+    forecasts: Forecasts
+    options: ScoreOptions
+    reading_step: Step
+    hour_second: int  # the start of any of the readings' hours
+    unit: str | None
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.step, self.notes = (
+            scoring_step(self.forecasts, self.reading_step, self.options),
+            [*self.forecasts.notes],
+        )
+        self.rows, self.names = side_by_side(
+            self.forecasts, self.step, self.hour_second, self.options, self.notes
+        )
+        stated = {
+            name: self.forecasts.bands.get(name)
+            for at, name in enumerate(self.names)
+            if f"{at} low" in self.rows
+        }
+        self.bands = {name: width or USUAL_BAND for name, width in stated.items()}
+        if None in stated.values():
+            self.notes.append("The band's width is not stated, so it is taken to be 80%.")
+
+    def issued(self, rows: pl.DataFrame) -> Issued:
+        """Lay some of `rows` out as a row for each forecast. Owners are numbered in the ids' order."""
+        which = rows.select(pl.struct("id", "issued").rle_id()).to_series().to_numpy()
+        starts, times = np.flatnonzero(np.diff(which.astype(int), prepend=-1)), rows["time"].to_numpy()
+        place = (times - times[starts][which]) // self.step.seconds
+        steps = np.maximum.reduceat(place, starts) + 1
+        width = -(-int(steps.max()) // self.step.per_hour) * self.step.per_hour
+        if len(starts) * width > 4 * len(rows) + MOST_EMPTY_STEPS:
+            message = f"A few of the forecasts span {width // self.step.per_day:,} days, and most far less."
+            raise BadInput("forecasts", f"{message} Remove the rows with a wrong date, or score those apart.")
+
+        def grid(name: str) -> Floats:
+            values = np.full((len(starts), width), np.nan)
+            values[which, place] = rows[name].cast(pl.Float64).to_numpy()
+            return values
+
+        predictions = {
+            name: Prediction(
+                grid(f"{at} forecast"),
+                grid(f"{at} mean") if f"{at} mean" in rows else None,
+                (grid(f"{at} low"), grid(f"{at} high")) if name in self.bands else None,
+            )
+            for at, name in enumerate(self.names)
+        }
+        heads = rows[starts]
+        return Issued(
+            owners=heads["id"].rle_id().to_numpy().astype(np.int64),
+            issued=heads["issued"].to_numpy(),
+            is_assumed=heads["is_assumed"].to_numpy(),
+            first=times[starts],
+            steps=steps,
+            step=self.step,
+            predictions=predictions,
+            baseline=grid("0 baseline"),
+        )
+
+    def latest_known(self, issued: Issued) -> Integers:
+        """The end of the last reading that can have come in by each forecast's issue."""
+        return issued.steps_down(issued.issued - round(self.options.delay * SECONDS_PER_HOUR))
+
+    def known_until(self, issued: Issued, pasts: Pasts) -> Integers:
+        """Where the readings ended that each forecast could know. `pasts` has a site for each."""
+        latest = self.latest_known(issued)
+        return np.concatenate(
+            [traced_ends(issued.take(it), pasts.take(it), latest[it]) for it in self._few(issued)]
+        )
+
+    def replayed(self, issued: Issued, pasts: Pasts, known_until: Integers) -> Replayed:
+        zone = self.forecasts.zone
+        parts = [
+            beside_readings(issued.take(it), pasts.take(it), known_until[it], zone)
+            for it in self._few(issued)
+        ]
+        replayed, own = Replayed.joined(parts), self.names[0]
+        is_given = np.isfinite(replayed.predictions[own].median)
+        measured = pasts.window(pasts.load, issued.first, is_given.shape[1], self.step)
+        self.counts.update(
+            assumed=int((issued.is_assumed & np.isnan(issued.baseline).all(axis=1)).sum()),
+            vendors=int(np.isnan(issued.baseline).all(axis=1).sum()),
+            passed=int(np.isfinite(issued.predictions[own].median).sum() - is_given.sum()),
+            faulty=int((is_given & np.isfinite(measured) & np.isnan(replayed.actual)).sum()),
+        )
+        return replayed
+
+    def _few(self, issued: Issued) -> Iterator[Integers]:
+        count, at_once = len(issued.first), READINGS_AT_ONCE // (HISTORY_HOURS * self.step.per_hour)
+        return (np.arange(first, min(first + at_once, count)) for first in range(0, count, at_once))
+
+    def scored(self, replayed: Replayed, owners: Integers) -> Scored | None:
+        """None if no forecast has a reading."""
+        hours, unmeasured = (it.sum() for it in self.hours(replayed, owners))
+        if not hours:
+            self.counts["unmeasured"] += unmeasured
+            return None
+        known = np.isfinite(replayed.actual)
+        seconds, own = replayed.seconds[known], replayed.predictions[self.names[0]].median
+        self.counts.update(
+            forecast_size=np.abs(own[known]).sum(), actual_size=np.abs(replayed.actual[known]).sum()
+        )
+        return Scored(
+            card=IssuedCard.of_issued(replayed, self.forecasts.zone, self.options.by, self.bands),
+            bands=self.bands,
+            forecasts=int(replayed.is_scored.sum()),
+            hours=float(hours),
+            unmeasured=float(unmeasured),
+            first_second=int(seconds.min()),
+            last_second=int(seconds.max()),
+            zone=self.forecasts.zone,
+            unit=self.unit,
+            drawn=replayed,
+        )
+
+    def hours(self, replayed: Replayed, owners: Integers) -> tuple[Floats, Floats]:
+        """Each owner's hours that are scored, and those that are forecast but have no reading."""
+        is_given, is_known = (
+            np.isfinite(replayed.predictions[self.names[0]].median),
+            np.isfinite(replayed.actual),
+        )
+        return hours_by_owner(replayed, owners, is_known), hours_by_owner(
+            replayed, owners, is_given & ~is_known
+        )
+
+    def no_overlap(self, *readings: int) -> BadInput:
+        if self.counts["passed"] == len(self.rows):
+            return BadInput("forecasts", "Every value is for a time that had passed when it was issued.")
+        times = self.rows["time"].to_numpy()
+        ends = (int(times.min()), int(times.max()) + self.step.seconds, *readings)
+        shown = [minute_of(datetime.fromtimestamp(second, self.forecasts.zone)) for second in ends]
+        measured = f", and the readings from {shown[2]} to {shown[3]}" if readings else ""
+        message = (
+            f"No forecast has a reading to compare with. They run from {shown[0]} to {shown[1]}{measured}."
+        )
+        return BadInput("readings", f"{message} Give readings of the hours that were forecast.")
+
+    def notes_on(self, scored: Scored) -> list[str]:
+        """Say what was read, assumed and left out. Refuses forecasts that must be in another unit."""
+        self._check_size()
+        counts, options, notes = self.counts, self.options, [*self.notes]
+        if counts["assumed"]:
+            text = (
+                f"Nothing tells the issue of {counted(counts['assumed'], 'forecast')}, so each is taken as "
+                "issued when it begins, which flatters the baselines if it came earlier."
+            )
+            notes.append(Note(f"{text} {option('issued', '10:00')} gives the time of day.", "issued"))
+        if counts["vendors"] and not options.delay:
+            text = "The baselines use the readings up to each issue. If those come in late, give"
+            notes.append(Note(f"{text} {option('delay')}.", "delay"))
+        notes += left_out(counts["passed"], "value", "for a time whose reading was known at the issue")
+        if counts["faulty"]:
+            notes.append(f"Not scored, for glitches or an outage's zeros: {counts['faulty']:,} values.")
+        steps = {name: int(it.sums[0].sum()) for name, it in scored.card.parts["hours"].items()}
+        if lacking := steps[self.names[0]] - steps[PERSISTENCE]:
+            notes.append(
+                f"The baselines need a day of earlier readings, which {counted(lacking, 'value')} lack. "
+                "Gains are worked out without those; give earlier readings to compare them all."
+            )
+        return list(dict.fromkeys(notes))
+
+    def _check_size(self) -> None:
+        theirs, actual = self.counts["forecast_size"], self.counts["actual_size"]
+        is_vendors = self.counts["vendors"] and not self.options.forecast_unit
+        if is_vendors and 0 < WRONG_UNIT_RATIO * min(theirs, actual) < max(theirs, actual):
+            raise BadInput(
+                "forecast_unit",
+                f"The forecasts are {theirs / actual:.3g} times the readings' size, so their units must "
+                f"differ. Give {option('forecast_unit')} and, if the readings name none, {option('unit')}.",
+                COMMON_UNITS,
+            )
