@@ -1,5 +1,6 @@
 """A check of one site, reported."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
@@ -24,6 +25,7 @@ COLUMNS = (
     | dict.fromkeys(("lasting", "ongoing", "new"), pl.Boolean)
     | {"sentence": pl.String}
 )
+NOT_NEW = "This is not new."
 CAUSES = {
     "left_on": "Something may have been left on.",
     "not_shut_down": "The site seems not to have shut down.",
@@ -48,6 +50,8 @@ class CheckReport:
     def summary(self) -> str:
         days = self.check.days
         period, count = period_words(days[0].date, days[-1].date), sum(day.unusual for day in days)
+        if not self.check.findings and all(day.usual is None for day in days):
+            return f"Use could not be judged {period}, so soon after an outage."
         if not count:
             return f"Nothing {'new' if self.check.findings else 'unusual'} {period}."
         if len(days) == 1:
@@ -97,8 +101,13 @@ def findings_frame(rows: list[dict[str, Any]], zone: tzinfo) -> pl.DataFrame:
 
 def finding_row(finding: Finding, is_new: bool, unit: str | None) -> dict[str, Any]:
     row = {name: getattr(finding, name, None) for name in COLUMNS}
-    sentence = f"{_when(finding)}: {_what(finding, unit)}"
-    return row | {"new": is_new, "sentence": sentence if is_new else f"{sentence} This is not new."}
+    parts = [
+        f"{_when(finding)}:",
+        _what(finding, unit),
+        CAUSES.get(finding.kind),
+        None if is_new else NOT_NEW,
+    ]
+    return row | {"new": is_new, "sentence": " ".join(filter(None, parts))}
 
 
 def period_words(first: date, last: date) -> str:
@@ -130,28 +139,29 @@ def _end_clock(end: datetime) -> str:
 def _what(finding: Finding, unit: str | None) -> str:
     actual, usual, hours = finding.actual or 0, finding.usual, finding.hours
     length = counted(int(hours) // HOURS_PER_DAY, "day") if hours >= 3 * HOURS_PER_DAY else f"{hours:g} h"
-    cause = CAUSES.get(finding.kind, "")
-    # A unit of power or of energy may be given, and an hour's energy is its mean power.
-    energy, power = (unit and unit.removesuffix("h") + ending for ending in ("h", ""))
 
-    def amount(value: float, unit: str | None) -> str:
-        return with_unit(number_format(abs(value), 2)(value), unit)
+    def energy(value: float) -> str:
+        return with_unit(_format_for(value)(value), unit)
 
     if finding.kind == "no_readings":
         return f"no readings for {length}."
     if finding.kind == "stuck_meter":
-        return (
-            f"the same reading, {with_unit(f'{actual / hours:.4g}', energy)} an hour, for {length}. {cause}"
-        )
+        return f"the same reading, {with_unit(f'{actual / hours:.6g}', unit)} an hour, for {length}."
     if finding.kind == "dead_meter":
-        instead = f", where {amount(usual, energy)} is usual" if usual and usual > 0 else ""
-        return f"{'next to ' * bool(actual)}no use for {length}{instead}. {cause}"
+        instead = f", where {energy(usual)} is usual" if usual and usual > 0 else ""
+        return f"{'next to no' if actual else 'no'} use for {length}{instead}."
     assert usual is not None
-    excess = actual - usual
+    excess, rise = actual - usual, (actual - usual) / hours
     if finding.kind == "base_load":
-        rise = amount(excess / hours, power) + ("" if unit else " an hour")
-        daily = amount(excess / hours * HOURS_PER_DAY, energy)
-        return f"the base load {'is' if finding.ongoing else 'was'} {rise} higher, which is {daily} a day."
-    number = number_format(abs(excess), 2)
-    more = f"{amount(excess, energy)} more than usual{' in all' * bool(finding.daily_until)}"
-    return f"{more} ({number(actual)} for {number(usual)}). {cause}".rstrip()
+        higher = f"{_format_for(rise)(rise)} {'kW' if unit else 'an hour'} higher"
+        daily = energy(rise * HOURS_PER_DAY)
+        return f"the base load {'is' if finding.ongoing else 'was'} {higher}, which is {daily} a day."
+    if finding.daily_until:
+        daily = energy(rise * ((finding.daily_until - finding.start) / timedelta(hours=1)))
+        return f"{daily} a day more than usual, and {energy(excess)} in all."
+    number = _format_for(excess)
+    return f"{energy(excess)} more than usual ({number(actual)} for {number(usual)})."
+
+
+def _format_for(value: float) -> Callable[[float], str]:
+    return number_format(abs(value), 2 if abs(value) < 10 else 3)

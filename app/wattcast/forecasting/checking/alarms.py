@@ -15,16 +15,16 @@ from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import HOURS_PER_DAY
 
 # A margin is this share of the site's mean load, plus this share of the band's upper half.
-MEAN_SHARE, BAND_SHARE = 0.16, 0.75
+MEAN_SHARE, BAND_SHARE = 0.16, 0.7
 DAYTIME = range(6, 22)
-DAYTIME_EXTRA = 0.75  # people come and go by day, and the band does not foresee all of that
+DAYTIME_EXTRA = 0.9  # people come and go by day, and the band does not foresee all of that
 # By the hours on end: how many margins each of them must lie over the forecast, or else their mean.
-STEADY_MARGINS = {2: 6.0, 3: 2.1, 4: 1.5, 6: 1.0}
-MEAN_MARGINS = {8: 3.5}
+STEADY_MARGINS = {2: 8.0, 3: 3.0, 4: 1.6, 6: 1.0}
+MEAN_MARGINS = {8: 4.5}
 
 BASE_DAYS = 3  # on end, each over the high base of the weeks before
 BASE_HIGH_LEVEL = 0.9
-BASE_MEAN_SHARE, BASE_SPREAD_SHARE = 0.08, 0.5
+BASE_MEAN_SHARE, BASE_SPREAD_SHARE = 0.04, 0.25
 FEWEST_BASES = 7
 
 
@@ -92,20 +92,21 @@ def base_before(expected: Expected, daily: Daily, day: int) -> Floats:
 
 def base_rise(expected: Expected, daily: Daily, day: int) -> float | None:
     """How far the base load rose, if it was too high on the `BASE_DAYS` that end with this one."""
-    origin = day + 1 - BASE_DAYS
+    origin = day - BASE_DAYS  # the day before them, in the course of which it may have risen
     if origin < expected.first_day or len(before := base_before(expected, daily, origin)) < FEWEST_BASES:
         return None
-    bases, floor = daily.base[origin : day + 1], BASE_MEAN_SHARE * daily.mean_before[origin]
-    if not bases.min() > before.min() + floor:  # as on nearly all days
+    bases, floor = daily.base[origin + 1 : day + 1], BASE_MEAN_SHARE * daily.mean_before[origin]
+    if not bases.min() > before.min() + floor:  # as on most days
         return None
     usual, high = known_median(before), known_quantile(before, BASE_HIGH_LEVEL)
+    hours, rise = np.arange(*expected.record.midnights[[origin + 1, day + 1]]), known_median(bases) - usual
     # The forecast excuses a rise that the weather or the user's covariates explain.
-    foreseen = base_of(expected.median[origin - expected.first_day].reshape(-1, HOURS_PER_DAY)[:BASE_DAYS])
-    if not (bases > np.maximum(high, foreseen) + floor + BASE_SPREAD_SHARE * (high - usual)).all():
-        return None
-    rise = known_median(bases) - usual
-    hours = slice(expected.record.hours_of(origin).start, expected.record.hours_of(day).stop)
-    return rise if known_median(expected.excess(origin, hours)) >= rise / 2 else None
+    foreseen = base_of(expected.median[origin - expected.first_day].reshape(-1, HOURS_PER_DAY))[1:][
+        :BASE_DAYS
+    ]
+    too_high = (bases > np.maximum(high, foreseen) + floor + BASE_SPREAD_SHARE * (high - usual)).all()
+    all_the_time = min(bases.min() - usual, known_median(expected.excess(origin, hours))) >= rise / 2
+    return rise if too_high and all_the_time else None
 
 
 def _from_each(values: Floats, starts: Integers, count: int) -> Floats:

@@ -33,7 +33,10 @@ class Change:
     is_base: bool = False
     is_open: bool = True
 
-    def covers(self, clock: Integers, hours: slice) -> Flags:
+    def overlaps(self, hours: Integers) -> bool:
+        return bool(((self.start <= hours) & (hours < self.stop)).any())
+
+    def covers(self, clock: Integers, hours: Integers) -> Flags:
         """Which of these hours lie at its times of day."""
         own = np.zeros(HOURS_PER_DAY, bool)
         own[clock[self.start : self.stop]] = True
@@ -77,8 +80,11 @@ class _Watch:
             if change.stop == hours.stop:
                 change.last_day = day
                 return
-            rest = slice(max(change.stop, hours.start), hours.stop)
-            level = known_median(self.expected.excess(change.origin, rest)[change.covers(record.clock, rest)])
+            rest = np.arange(max(change.stop, hours.start), hours.stop)
+            own = rest[change.covers(record.clock, rest)]
+            level = known_median(self.expected.excess(change.origin, own))
+            if any(self._explains(it, own, day) for it in self.changes[: self.changes.index(change)]):
+                level = 0
         if level >= STILL_ON * change.rise:
             change.last_day, change.comes_back = day, True
         else:
@@ -87,9 +93,12 @@ class _Watch:
 
     def add_alarm(self, alarm: Alarm, day: int) -> None:
         """Begin a change, unless one that is known accounts for these hours."""
-        hours = slice(alarm.start, alarm.stop)
+        hours = np.arange(alarm.start, alarm.stop)
         for known in self.changes:
-            if self._accounts_for(known, hours, day):
+            if known.alarm_days == [day] and known.overlaps(hours):
+                known.stop = max(known.stop, alarm.stop)
+                return
+            if self._explains(known, hours, day):
                 # A load left on overnight is told twice: in the evening, and in full once it is over.
                 if known.last_day < day and known.stop - known.start <= HOURS_PER_DAY:
                     known.alarm_days.append(day)
@@ -105,10 +114,10 @@ class _Watch:
 
     def add_base_rise(self, rise: float, day: int) -> None:
         """Begin a change of the base load. It takes in the alarms that were its first signs."""
-        record, origin = self.expected.record, day + 1 - BASE_DAYS
+        record, origin = self.expected.record, day - BASE_DAYS
         if any(it.is_base and rise <= MUCH_MORE * it.rise for it in self.open_changes()):
             return
-        start = record.hours_of(origin).start
+        start = record.hours_of(origin).stop
         base = Change(origin, start, record.hours_of(day).stop, rise, [day], day, is_base=True)
         self._go_back(base)
         signs = [
@@ -125,18 +134,16 @@ class _Watch:
             smaller.is_open = not smaller.is_base
         self.changes = [*(it for it in self.changes if it not in signs), base]
 
-    def _accounts_for(self, change: Change, hours: slice, day: int) -> bool:
-        overlaps = change.start < hours.stop and hours.start < change.stop
-        if not overlaps and change.last_day < day:
-            return False
-        if overlaps and change.alarm_days == [day] and not change.is_base:
-            change.stop = max(change.stop, hours.stop)
-            return True
-        is_near = overlaps or change.covers(self.expected.record.clock, hours).any()
-        if not is_near and not self._base_excess(change, day) >= STILL_ON * change.rise:
-            return False
-        since = slice(max(hours.start, change.start), hours.stop)
-        return known_median(self.expected.excess(change.origin, since)) <= MUCH_MORE * change.rise
+    def _explains(self, change: Change, hours: Integers, day: int) -> bool:
+        """Whether a change was on in these hours of a day, and they were not much higher than it makes them."""
+        if not change.overlaps(hours):
+            if change.last_day < day:
+                return False
+            at_its_times = change.covers(self.expected.record.clock, hours).any()
+            if not (at_its_times or self._base_excess(change, day) >= STILL_ON * change.rise):
+                return False
+        excess = self.expected.excess(change.origin, hours[hours >= change.start])
+        return known_median(excess) <= MUCH_MORE * change.rise
 
     def _base_excess(self, change: Change, day: int) -> float:
         before = base_before(self.expected, self.daily, change.origin)
@@ -144,7 +151,7 @@ class _Watch:
 
     def _stop(self, change: Change, most: int) -> int:
         """Where its hours on end stop. A single lower hour does not end them."""
-        is_on = self.expected.excess(change.origin, slice(change.stop, most)) >= STILL_ON * change.rise
+        is_on = self.expected.excess(change.origin, np.arange(change.stop, most)) >= STILL_ON * change.rise
         bridged = is_on | (np.r_[is_on, False][1:] & np.r_[is_on, False, False][2:])
         return change.stop + int(np.r_[bridged, False].argmin())
 
@@ -153,7 +160,7 @@ class _Watch:
         record = self.expected.record
         for origin in range(change.origin, max(change.origin - 2, self.expected.first_day - 1), -1):
             midnight = record.hours_of(origin).start
-            is_on = self.expected.excess(origin, slice(midnight, change.start)) >= STILL_ON * change.rise
+            is_on = self.expected.excess(origin, np.arange(midnight, change.start)) >= STILL_ON * change.rise
             if count := int(np.r_[is_on[::-1], False].argmin()):
                 change.origin, change.start = origin, change.start - count
             if change.start > midnight:

@@ -16,7 +16,7 @@ from wattcast.forecasting.checking.findings import Describer, Finding
 from wattcast.forecasting.checking.outages import Outage, find_outages
 from wattcast.forecasting.checking.record import USUAL_DAYS, Record
 from wattcast.forecasting.faults import find_faults
-from wattcast.forecasting.site import Site
+from wattcast.forecasting.site import Site, in_kwh
 from wattcast.options import CheckOptions
 from wattcast.runtime.model import Model
 from wattcast.runtime.tensors import Flags, Floats
@@ -71,9 +71,8 @@ def check_site(
 ) -> Check:
     """Find what was unusual. `with_weather` completes the part of the site that forecasts are made from."""
     _refuse_unfit(site, model, options)
-    site = site.at(options.step).from_whole_hour()
-    hourly = site.at(HOURLY)
-    raw, notes = Record.of(hourly), [*site.notes]
+    site = in_kwh(site).at(options.step).from_whole_hour()
+    raw, notes = Record.of(site.at(HOURLY)), [*site.notes]
     earliest = int(raw.midnights.searchsorted(LEAST_HISTORY_HOURS))
     since = _first_day(raw, earliest, options.since, notes)
     begin, first = raw.hours_of(since).start, max(since - LOOK_BACK_DAYS, earliest)
@@ -98,7 +97,8 @@ def check_site(
     findings.sort(key=lambda it: it.start.timestamp())
     steps, said = _steps(site, Past(part, skipped, model, history), raw, since)
     days = _days(raw, since, steps, findings)
-    if not findings and all(day.usual is None for day in days):
+    recovering = any(it.stop > begin - HOURS_PER_WEEK for it in outages)
+    if all(day.usual is None for day in days) and not (findings or recovering):
         message = "Too many readings are missing, or are a counter's, to tell what was usual"
         raise BadInput("readings", f"{message} on {days[-1].date}. It needs half of the week before.")
     notes += [*part.notes[len(site.notes) :], *said, *_caveats(site, raw, since, days, is_false, current)]

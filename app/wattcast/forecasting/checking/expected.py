@@ -25,12 +25,12 @@ class Expected:
     median: Floats  # (days from the first, the hours of a week)
     high: Floats  # the top of the 80% band
 
-    def usual(self, day: int, hours: slice) -> Floats:
+    def usual(self, day: int, hours: Integers) -> Floats:
         """What was forecast for these hours when `day` began. Past a week, the week repeats."""
-        ahead = np.arange(hours.start, hours.stop) - self.record.midnights[day]
+        ahead = hours - self.record.midnights[day]
         return np.take(self.median[day - self.first_day], ahead, mode="wrap")
 
-    def excess(self, day: int, hours: slice) -> Floats:
+    def excess(self, day: int, hours: Integers) -> Floats:
         return self.record.load[hours] - self.usual(day, hours)
 
 

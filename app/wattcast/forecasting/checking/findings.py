@@ -12,13 +12,14 @@ from wattcast.forecasting.checking.expected import Expected
 from wattcast.forecasting.checking.outages import Outage, OutageKind
 from wattcast.forecasting.checking.record import known_median
 from wattcast.forecasting.site import Site
-from wattcast.runtime.tensors import Floats
+from wattcast.runtime.tensors import Integers
+from wattcast.units import HOURLY
 
 Kind = Literal["left_on", "not_shut_down", "high_use", "base_load"] | OutageKind
 
 WORKING_HOURS = range(9, 17)
 SHUT_DOWN_SHARE = 2 / 3  # a site that shuts down falls below this share of its working load
-LEFT_ON_HOURS, LEFT_ON_NIGHT_HOURS = 8, 3
+LEFT_ON_NIGHT_HOURS = 2
 
 
 @dataclass(frozen=True)
@@ -53,44 +54,42 @@ class Describer:
     site: Site  # with its raw readings, at the step that times are given in
 
     def outage(self, outage: Outage) -> Finding:
-        record, hours = self.expected.record, slice(outage.start, outage.stop)
-        per_hour = self.site.step.per_hour
-        actual = self.site.load[outage.start * per_hour : outage.stop * per_hour].sum()
-        usual = self.expected.usual(record.day_of(outage.start), hours).sum()
+        record, hours = self.expected.record, np.arange(outage.start, outage.stop)
+        actual = self.site.at(HOURLY).load[hours]
+        counted = np.isnan(actual) == (outage.kind == "no_readings")
+        usual = self.expected.usual(record.day_of(outage.start), hours)
         return Finding(
             outage.kind,
-            self._time(outage.start),
-            self._time(outage.stop),
-            outage.stop - outage.start,
-            _known(actual),
-            _known(usual),
+            self._time(outage.start * self.site.step.per_hour),
+            self._time(outage.stop * self.site.step.per_hour),
+            int(counted.sum()),
+            _known(actual[counted].sum()),
+            _known(usual[counted].sum()),
             (record.date_of(outage.alarm_day),),
             outage.stop == len(record.load),
         )
 
     def change(self, change: Change) -> Finding:
-        record = self.expected.record
-        stop = max(change.stop, record.hours_of(change.last_day).stop if change.comes_back else 0)
-        hours = slice(change.start, stop)
-        own = change.covers(record.clock, hours)
-        stop = change.start + int(np.flatnonzero(own)[-1]) + 1
-        counted = own & ~np.isnan(record.load[hours])
-        actual, usual = record.load[hours][counted], self.expected.usual(change.origin, hours)[counted]
-        kind: Kind = "base_load" if change.is_base else self._kind(change)
-        if change.is_base:
-            usual = actual - self._base_rise(change)
-        is_daily = not own.all()
-        start, end = (change.start, stop) if change.comes_back or change.is_base else self._exact(change)
+        record, per_hour = self.expected.record, self.site.step.per_hour
+        if change.comes_back or change.is_base:
+            span = np.arange(change.start, max(change.stop, record.hours_of(change.last_day).stop))
+            own = change.covers(record.clock, span)
+            steps, is_daily = (span[own, None] * per_hour + np.arange(per_hour)).ravel(), not own.all()
+        else:
+            steps, is_daily = self._exact_steps(change), False
+        counted = steps[~np.isnan(record.load[steps // per_hour])]
+        actual, hours = float(self.site.load[counted].sum()), len(counted) / per_hour
+        usual = float(self.expected.usual(change.origin, counted // per_hour).sum()) / per_hour
         return Finding(
-            kind,
-            self._time(start),
-            self._time(end),
-            len(actual),
-            float(actual.sum()),
-            float(usual.sum()),
+            "base_load" if change.is_base else self._kind(change),
+            self._time(steps[0]),
+            self._time(steps[-1] + 1),
+            hours,
+            actual,
+            actual - hours * self._base_rise(change) if change.is_base else usual,
             tuple(map(record.date_of, change.alarm_days)),
-            change.is_open and (change.comes_back or stop == len(record.load)),
-            self._time(change.stop) if is_daily else None,
+            change.is_open and (change.comes_back or change.stop == len(record.load)),
+            self._time(change.stop * per_hour) if is_daily else None,
             not change.is_open and change.last_day == change.origin + FOLLOWED_DAYS - 1,
         )
 
@@ -100,7 +99,7 @@ class Describer:
         return known_median(daily.base[days]) - known_median(base_before(self.expected, daily, change.origin))
 
     def _kind(self, change: Change) -> Kind:
-        record, hours = self.expected.record, slice(change.start, change.stop)
+        record, hours = self.expected.record, np.arange(change.start, change.stop)
         at_night = ~np.isin(record.clock[hours], DAYTIME)
         working, usual = self._working_load(change.start), self.expected.usual(change.origin, hours).min()
         nearly_working = usual + SHUT_DOWN_SHARE * (working - usual)
@@ -109,8 +108,7 @@ class Describer:
         is_working = nearly_working <= known_median(record.load[hours]) <= working / SHUT_DOWN_SHARE
         if usual < SHUT_DOWN_SHARE * working and is_working and (ran_on or opened):
             return "not_shut_down"
-        is_long = len(at_night) >= LEFT_ON_HOURS or at_night.sum() >= LEFT_ON_NIGHT_HOURS
-        return "left_on" if is_long else "high_use"
+        return "left_on" if at_night.sum() >= LEFT_ON_NIGHT_HOURS else "high_use"
 
     def _working_load(self, hour: int) -> float:
         record = self.expected.record
@@ -118,24 +116,25 @@ class Describer:
         is_off = np.r_[True, record.is_off].repeat(np.diff(record.midnights, prepend=0))[before]
         return known_median(record.load[before][~is_off & np.isin(record.clock[before], WORKING_HOURS)])
 
-    def _exact(self, change: Change) -> tuple[float, float]:
-        """Its start and stop to the site's step, as hours. The hours around each may be partly high."""
+    def _exact_steps(self, change: Change) -> Integers:
+        """The steps of its hours on end. The hours on both sides of each edge may be partly high."""
         per_hour, record = self.site.step.per_hour, self.expected.record
 
-        def high_share(hour: int) -> float:
+        def high_steps(hour: int) -> int:
             if not record.hours_of(change.origin).start <= hour < len(record.load):
                 return 0
-            usual: Floats = self.expected.usual(change.origin, slice(hour, hour + 1))
             power = self.site.load[hour * per_hour : (hour + 1) * per_hour] * per_hour
-            return float((power - usual >= STILL_ON * change.rise).mean())
+            excess = power - self.expected.usual(change.origin, np.array([hour]))
+            return int((excess >= STILL_ON * change.rise).sum())
 
-        start = change.start + 1 - high_share(change.start) - high_share(change.start - 1)
-        stop = change.stop - 1 + high_share(change.stop - 1) + high_share(change.stop)
-        return (start, stop) if per_hour > 1 and start < stop else (change.start, change.stop)
+        start = (change.start + 1) * per_hour - high_steps(change.start) - high_steps(change.start - 1)
+        stop = (change.stop - 1) * per_hour + high_steps(change.stop - 1) + high_steps(change.stop)
+        if per_hour == 1 or start >= stop:
+            start, stop = change.start * per_hour, change.stop * per_hour
+        return np.arange(start, stop)
 
-    def _time(self, hour: float) -> datetime:
-        second = self.site.second_of(round(hour * self.site.step.per_hour))
-        return datetime.fromtimestamp(second, self.site.zone)
+    def _time(self, step: int) -> datetime:
+        return datetime.fromtimestamp(self.site.second_of(int(step)), self.site.zone)
 
 
 def _known(value: float) -> float | None:

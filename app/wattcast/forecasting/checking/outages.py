@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from wattcast.forecasting.checking.record import Record, known_quantile, runs_of
-from wattcast.runtime.tensors import Flags
+from wattcast.runtime.tensors import Flags, Integers
 from wattcast.units import HOURS_PER_DAY, HOURS_PER_WEEK
 
 OutageKind = Literal["dead_meter", "stuck_meter", "no_readings"]
 
-LEAST_HOURS: dict[OutageKind, int] = {"dead_meter": 3, "stuck_meter": 6, "no_readings": 6}
+LEAST_HOURS: dict[OutageKind, int] = {"dead_meter": 3, "stuck_meter": 6, "no_readings": 12}
 TIMES_THE_USUAL = 2  # chargers idle at zero and coarse meters repeat themselves, but only for so long
-DEAD_SHARE = 0.005  # of a busy hour's reading
+DEAD_SHARE = 0.01  # of a busy hour's reading
 BUSY_LEVEL = 0.9
 
 
@@ -28,32 +28,29 @@ class Outage(NamedTuple):
 
 def find_outages(record: Record, from_hour: int) -> list[Outage]:
     """The outages that end after this hour, however long ago they began."""
-    load = record.load
-    is_dead = np.abs(load) <= DEAD_SHARE * _busy_reading(record, from_hour)
+    is_missing = np.isnan(record.load)
+    read = np.flatnonzero(~is_missing)  # a gap does not end a dead or stuck meter's run
+    load, size = record.load[read], np.abs(record.load[read])
+    is_dead = (size == 0) | (size <= DEAD_SHARE * known_quantile(size[size > 0], BUSY_LEVEL))
     repeats: Flags = (load[1:] == load[:-1]) & ~is_dead[1:]
-    runs: dict[OutageKind, list[tuple[int, int]]] = {
-        "dead_meter": runs_of(is_dead),
-        "stuck_meter": [(start, stop + 1) for start, stop in runs_of(repeats)],
-        "no_readings": runs_of(np.isnan(load)),
+    runs: dict[OutageKind, list[Integers]] = {
+        "dead_meter": [read[start:stop] for start, stop in runs_of(is_dead)],
+        "stuck_meter": [read[start : stop + 1] for start, stop in runs_of(repeats)],
+        "no_readings": [np.arange(start, stop) for start, stop in runs_of(is_missing)],
     }
     found = []
-    for kind, spans in runs.items():
-        for start, stop in spans:
-            if stop > from_hour and stop - start >= LEAST_HOURS[kind] and start >= HOURS_PER_WEEK:
-                hours = max(LEAST_HOURS[kind], TIMES_THE_USUAL * _usual_hours(record, spans, start))
-                if stop - start >= hours:
-                    found.append(Outage(kind, start, stop, record.day_of(start + hours - 1)))
+    for kind, own in runs.items():
+        for run in own:
+            if run[-1] >= from_hour and run[0] >= HOURS_PER_WEEK and len(run) >= LEAST_HOURS[kind]:
+                hours = max(LEAST_HOURS[kind], TIMES_THE_USUAL * _usual_hours(record, own, run[0]))
+                if len(run) >= hours:
+                    found.append(Outage(kind, int(run[0]), int(run[-1]) + 1, record.day_of(run[hours - 1])))
     return found
 
 
-def _busy_reading(record: Record, from_hour: int) -> float:
-    """Judge by the whole past, so that a meter that has been dead for weeks does not set the scale."""
-    return known_quantile(np.abs(record.load[: max(from_hour, HOURS_PER_WEEK)]), BUSY_LEVEL)
-
-
-def _usual_hours(record: Record, spans: list[tuple[int, int]], hour: int) -> int:
+def _usual_hours(record: Record, runs: list[Integers], hour: int) -> int:
     """How long a run the site had in nearly every week before this hour. One earlier outage is no habit."""
     first = record.hours_before(hour).start
-    lengths = sorted(stop - start for start, stop in spans if first < stop <= hour)
+    lengths = sorted(len(run) for run in runs if first <= run[-1] < hour)
     times = max((hour - first + HOURS_PER_DAY) // HOURS_PER_WEEK - 1, 1)
     return lengths[-times] if len(lengths) >= times else 0
