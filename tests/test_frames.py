@@ -5,7 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from xml.etree import ElementTree
 
 import numpy as np
@@ -150,6 +150,58 @@ def test_a_backtest_has_each_meters_rows_and_pooled_scores(meters, tmp_path):
     rows = result.to_polars()
     assert_frame_equal(rows, with_own_ids(by_command("backtest", meters, tmp_path, "--model", "gru")))
     assert result.scores["gru"].mae == pytest.approx(rows.filter(name="gru")["mae"].mean(), rel=0.01)
+
+
+def test_a_replay_scored_again_has_the_same_errors(meters):
+    routine = {"day": "tomorrow", "issued": time(10), "delay": timedelta(hours=24), "model": "gru"}
+    data = as_pandas(meters)
+    replay = wattcast.backtest(data, forecasts=True, by="week", **routine)
+    issued = replay.to_pandas(forecasts=True)
+    assert set(issued["meter"]) == set(IDS) and set(issued["issued"].dt.hour) == {10}
+    scored = wattcast.score(issued, data, by="week")
+    assert scored.scores["gru"].mae == pytest.approx(replay.scores["gru"].mae, rel=1e-5)
+    assert list(scored.periods) == list(replay.periods) != []
+    assert scored.to_polars()["meter"].unique(maintain_order=True).to_list() == list(IDS)
+    assert "Gain of gru" in texts_drawn(replay) and "worst day" in texts_drawn(scored)
+
+
+def test_each_group_keeps_its_replayed_forecasts(meters):
+    groups = wattcast.backtest(meters, group_by="feeder", day="today", model="gru")
+    alone = wattcast.backtest(meters.filter(meter_id=10), day="today", model="gru")
+    rows = groups.to_polars(forecasts=True).filter(group="south").drop("group")
+    assert_frame_equal(
+        rows.select("time", "actual"), alone.to_polars(forecasts=True).select("time", "actual")
+    )
+    assert "feeder: south" in texts_drawn(groups.plot(groups=["south"]))
+
+
+@pytest.mark.parametrize("many", [True, False])
+def test_results_of_forecast_are_scored_where_they_have_readings(meters, many):
+    data, end = meters if many else meters.filter(meter_id=7), meters["time"].max()
+    results = [wattcast.forecast(data.filter(pl.col("time") <= end - timedelta(hours=it))) for it in (44, 20)]
+    scored = wattcast.score(results, data)
+    keys = {"left_on": ["meter", "time"], "right_on": ["meter_id", "time"]} if many else {"on": "time"}
+    joined = pl.concat(it.to_polars() for it in results).join(data, **keys)
+    assert (scored.hours_scored, scored.hours_without_reading) == (len(joined), len(joined) / 11)
+    assert next(iter(scored.scores.values())).mae == pytest.approx(
+        (joined["forecast"] - joined["kwh"]).abs().mean()
+    )
+
+
+def test_nixtlas_forecasts_are_scored_by_model(meters):
+    data = meters.select(unique_id="meter_id", ds=pl.col("time").dt.replace_time_zone(None), y="kwh")
+    theirs = data.group_by("unique_id").tail(24).select("unique_id", "ds", MSTL=pl.col("y") + 0.25, Naive=0.3)
+    scored = wattcast.score(as_pandas(theirs), as_pandas(data), timezone=ZONE)
+    assert (scored.scores["MSTL"].mae, scored.scores["MSTL"].bias) == pytest.approx((0.25, 0.25))
+
+
+def test_check_finds_the_meter_that_was_left_on(meters):
+    night = (pl.col("time").dt.date() == meters["time"].max().date()) & (pl.col("time").dt.hour() < 6)
+    data = meters.with_columns(pl.col("kwh") + 3 * (night & (pl.col("meter_id") == 7)))
+    many, one = wattcast.check(as_pandas(data)), wattcast.check(data, meter=7)
+    assert many.unusual and one.unusual and many.findings[0] == {"meter": 7} | one.findings[0]
+    assert one.findings[0]["excess"] == pytest.approx(18, rel=0.15)
+    assert many.summary in texts_drawn(many) and not wattcast.check(meters, meter=7).unusual
 
 
 def test_a_chart_draws_the_chosen_meters_and_keeps_ids_as_text(meters, tmp_path):

@@ -1,9 +1,10 @@
-"""Forecast and backtest from Python, for one site or for many."""
+"""Forecast, backtest, score and check from Python, for one site or for many."""
 
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial, wraps
+from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -11,26 +12,34 @@ import polars as pl
 
 from wattcast import service
 from wattcast.covariates import COVARIATES
-from wattcast.errors import quoted, spelling
+from wattcast.errors import BadInput, quoted, spelling
 from wattcast.fleet.kept import Kept
 from wattcast.fleet.run_backtest import backtest_fleet
+from wattcast.fleet.run_check import check_fleet
 from wattcast.fleet.run_forecast import forecast_meters, forecast_totals
+from wattcast.fleet.run_score import score_fleet
 from wattcast.fleet.sources.files import FleetFiles
+from wattcast.fleet.tasks.backtests import FORECAST_TABLES
 from wattcast.fleet.totals.report import WHOLE_FLEET, TotalsReport
+from wattcast.meters import MeterFile
 from wattcast.meters.phrases import counted
-from wattcast.options import BacktestOptions, ForecastOptions, Options
-from wattcast.python_api.frames import Like
-from wattcast.python_api.inputs import TEXT_OPTIONS, DataOptions, OneSite, as_option, only, read_data
-from wattcast.python_api.results import (
-    BacktestResult,
-    Context,
-    FleetForecastResult,
-    ForecastResult,
-    GroupResults,
-    R,
+from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, Options, ScoreOptions
+from wattcast.python_api.forecast_results import FleetForecastResult, ForecastResult
+from wattcast.python_api.frames import Like, as_polars
+from wattcast.python_api.inputs import (
+    TEXT_OPTIONS,
+    DataOptions,
+    OneSite,
+    as_files,
+    as_option,
+    only,
+    read_data,
 )
+from wattcast.python_api.past_results import BacktestResult, CheckResult, ScoreResult
+from wattcast.python_api.results import Context, GroupResults, R, Result
 from wattcast.reports.backtest import BacktestReport
 from wattcast.runtime.catalog import Catalog
+from wattcast.scoring import forecast_files
 
 Arguments = TypeVar("Arguments", bound=Options)
 P = ParamSpec("P")
@@ -41,6 +50,14 @@ class _ForecastArguments(ForecastOptions, DataOptions, frozen=True):
 
 
 class _BacktestArguments(BacktestOptions, DataOptions, frozen=True):
+    pass
+
+
+class _ScoreArguments(ScoreOptions, DataOptions, frozen=True):
+    pass
+
+
+class _CheckArguments(CheckOptions, DataOptions, frozen=True):
     pass
 
 
@@ -105,7 +122,45 @@ def backtest(
         report = BacktestReport(service.backtest(found.site, _catalog(models), options))
         return BacktestResult.of(report, Context(like, found.notes))
     run, wanted = _FleetRun(like), only(BacktestOptions, options)
-    return run.result(BacktestResult.of, backtest_fleet(found, wanted, run.kept, _folder(models), run.say))
+    if found.adds_up:  # each total keeps its forecasts, as one site does
+        wanted = wanted.model_copy(update={"forecasts": True})
+    elif wanted.forecasts:
+        run.others = {name: Kept() for name in FORECAST_TABLES}
+    scores = backtest_fleet(found, wanted, run.kept, _folder(models), run.say, others=run.others)
+    return run.result(BacktestResult.of, scores)
+
+
+@_public
+def score(forecasts: Any, readings: Any, **given: Any) -> ScoreResult | GroupResults[ScoreResult]:
+    """Judge forecasts that were really issued against the `readings`, which are as for `forecast`.
+
+    `forecasts` is a frame, a file, a folder, a result of `forecast`, or a list of those. The options that
+    begin with `forecast_` are about them, and the other reading options about the readings.
+    """
+    options = _options(_ScoreArguments, given)
+    files = _forecast_files(forecasts, readings)
+    found, like = read_data(readings, options, given)
+    wanted = only(ScoreOptions, options)
+    if isinstance(found, OneSite):
+        return ScoreResult.of(
+            service.score(found.site, files, wanted, found.meter), Context(like, found.notes)
+        )
+    run = _FleetRun(like)
+    return run.result(ScoreResult.of, score_fleet(found, files, wanted, run.kept, run.say))
+
+
+@_public
+def check(data: Any, *, models: str | Path | None = None, **given: Any) -> CheckResult:
+    """Find what was unusual on the last whole day, or `since` a day. `data` is as for `forecast`."""
+    options = _options(_CheckArguments, given)
+    found, like = read_data(data, options, given)
+    if isinstance(found, OneSite):
+        return CheckResult.of(
+            service.check(found.site, _catalog(models), options), Context(like, found.notes)
+        )
+    run = _FleetRun(like)
+    report = check_fleet(found, only(CheckOptions, options), run.kept, _folder(models), run.say)
+    return CheckResult.of(report, run.context())
 
 
 @dataclass
@@ -114,13 +169,15 @@ class _FleetRun:
 
     like: Like
     kept: Kept = field(default_factory=Kept)
+    others: dict[str, Kept] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def say(self, note: str) -> None:
         self.notes.append(note)
 
     def context(self) -> Context:
-        return Context(self.like, self.notes, self.kept.failed, self.kept.rows)
+        others = {name: it.rows for name, it in self.others.items()}
+        return Context(self.like, self.notes, self.kept.failed, self.kept.rows, others)
 
     def result(self, make: Callable[[Any, Context], R], report: Any) -> R | GroupResults[R]:
         context = self.context()
@@ -137,6 +194,19 @@ class _FleetRun:
 def _days_of_meters(files: FleetFiles, options: ForecastOptions, models: Path | None) -> pl.DataFrame | None:
     forecast_meters(files, options, Kept(), models, days=(days := Kept()))
     return days.rows
+
+
+def _forecast_files(forecasts: Any, readings: Any) -> list[MeterFile]:
+    files, read = [], [Path(readings)] if isinstance(readings, str | PathLike) else []
+    for each in forecasts if isinstance(forecasts, list | tuple) else [forecasts]:
+        if isinstance(each, str | PathLike) and Path(each).is_dir():
+            files += forecast_files(Path(each), read)
+            continue
+        frame = each.to_polars() if isinstance(each, Result) else as_polars(each)
+        if not (found := as_files(each if frame is None else frame, "the forecasts")):
+            raise BadInput("forecasts", "The forecasts need times. Give a frame, a path or a result.")
+        files += found
+    return files
 
 
 def _options(kind: type[Arguments], given: dict[str, Any]) -> Arguments:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -52,11 +52,13 @@ def only(kind: type[Kind], options: Options) -> Kind:
 
 
 def as_option(name: str, value: Any) -> Any:
-    """Python's own zones, dates and ids as the text that an option takes."""
+    """Turn Python's own zones, dates, durations and ids into what an option takes."""
     if isinstance(value, tzinfo):
         return zone_name(value) or str(value)
     if name in ("closed", "covariates") and isinstance(value, list | tuple):
         return [as_option(name, each) for each in value]
+    if name == "delay" and isinstance(value, timedelta):
+        return value / timedelta(hours=1)
     if isinstance(value, date):
         return value.isoformat()[:10]
     return str(value) if name in TEXT_OPTIONS and value is not None else value

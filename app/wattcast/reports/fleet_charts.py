@@ -1,4 +1,4 @@
-"""The chart of several meters' or groups' forecasts, with a panel for each."""
+"""Charts of many meters or groups, as Vega-Lite specifications."""
 
 from collections.abc import Mapping
 
@@ -6,15 +6,18 @@ import numpy as np
 import polars as pl
 
 from wattcast.forecasting.site import Site
-from wattcast.reports.chart import BAND, LINES, MIN_HISTORY_HOURS, STYLE, Spec
+from wattcast.reports.chart import BAND, GREEN, LINES, MIN_HISTORY_HOURS, STYLE, Spec
 from wattcast.reports.formats import time_column
 from wattcast.reports.text import STEP_NAMES, band_of
 from wattcast.units import Step
+
+LOWEST_GAIN, GAIN_BIN = -0.5, 0.05
 
 Panel = tuple[Site | None, pl.DataFrame]  # the history if there is any, and the forecast's rows
 
 
 def panels_chart(panels: Mapping[str, Panel], step: Step, unit: str | None, title: str) -> Spec:
+    """Draw each forecast after its latest readings, in a panel of its own."""
     history, forecast = LINES["history"], LINES["mean"]
     first = next(iter(panels.values()))[1]
     band = band_of(name[1:] for name in first.columns if name.startswith("q"))
@@ -54,6 +57,35 @@ def panels_chart(panels: Mapping[str, Panel], step: Step, unit: str | None, titl
             }
             for name, (site, rows) in panels.items()
         ],
+    }
+
+
+def gains_chart(scores: pl.DataFrame, name: str, title: str) -> Spec:
+    """Count the meters by how much less error a model had than repeating yesterday."""
+    overall = scores.filter(pl.col("period").is_null()) if "period" in scores else scores
+    gains = overall.filter(name=name)["gain"].drop_nulls().clip(LOWEST_GAIN)
+    counts, edges = np.histogram(gains, np.arange(LOWEST_GAIN, 1.01, GAIN_BIN))
+    bars = pl.DataFrame({"low": edges[:-1], "high": edges[1:], "meters": counts}).filter(counts > 0)
+    x_title = f"Gain of {name} over repeating yesterday ({LOWEST_GAIN:.0%} stands for any less)"
+    return {
+        "title": {"text": "Over all meters:", "subtitle": title},
+        "config": STYLE,
+        "padding": 16,
+        "width": 760,
+        "height": 240,
+        "data": {"values": bars.to_dicts()},
+        "mark": {"type": "bar", "color": GREEN},
+        "encoding": {
+            "x": {
+                "field": "low",
+                "bin": "binned",
+                "title": x_title,
+                "scale": {"domain": [LOWEST_GAIN, 1]},
+                "axis": {"format": ".0%"},
+            },
+            "x2": {"field": "high"},
+            "y": {"field": "meters", "type": "quantitative", "title": "Meters", "axis": {"tickMinStep": 1}},
+        },
     }
 
 
