@@ -1,7 +1,9 @@
 import os
+import re
 import shutil
 import threading
-from datetime import UTC, timedelta
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -9,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 60_000
 PREFIX = "/energy/wattcast"
+ROW = "{time:%Y-%m-%d %H:%M},{value}"
+END = datetime(2026, 3, 1, 23, tzinfo=UTC)
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -20,19 +24,40 @@ def browser():
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("The page's tests need chromium on PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=program,
+            args=[
+                "--disable-gpu",
+                "--disable-quic",
+                "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+            ],
+        )
+
+
+def new_tab(browser, **settings):
+    page = browser.new_page(**{"timezone_id": "Asia/Tokyo", "reduced_motion": "reduce"} | settings)
+    page.set_default_timeout(PATIENCE_MS)
+    return page
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    """A new tab takes longer than most tests do, so those with the usual settings share one."""
+    return new_tab(browser)
 
 
 @pytest.fixture
-def visit(browser, server):
-    """Opens a page. The test fails if it throws, breaks its policy, or asks for anything outside `root`."""
-    contexts, faults = [], []
+def visit(browser, shared_tab, server):
+    """Opens a page. The test fails if it throws, breaks its policy, or asks for anything outside `root`.
 
-    def open_page(path="", root=None, **settings):
+    The backtest and the check are slow, so they get through only with `past=True`.
+    """
+    faults = []
+
+    def open_page(path="", root=None, past=False, **settings):
         root = f"{root or server.base_url}".rstrip("/") + "/"
-        context = browser.new_context(**{"timezone_id": "Asia/Tokyo", "reduced_motion": "reduce"} | settings)
-        context.set_default_timeout(PATIENCE_MS)
-        contexts.append(context)
+        page = new_tab(browser, **settings) if settings else shared_tab
+        afterwards.callback(clear if page is shared_tab else type(page).close, page)
 
         def check_request(request):
             if not request.url.startswith((root, "data:", "blob:")):
@@ -42,16 +67,28 @@ def visit(browser, server):
             if message.type in ("warning", "error") and "Failed to load resource" not in message.text:
                 faults.append(message.text)
 
-        context.on("request", check_request)
-        context.on("console", check_message)
-        context.on("weberror", lambda error: faults.append(str(error.error)))
-        page = context.new_page()
+        def note_error(error):
+            faults.append(str(error))
+
+        for event, listener in {
+            "request": check_request,
+            "console": check_message,
+            "pageerror": note_error,
+        }.items():
+            page.on(event, listener)
+            afterwards.callback(page.remove_listener, event, listener)
+        if not past:
+            page.route(re.compile("/(backtest|check)/file"), lambda route: route.abort())
         page.goto(root + path)
         return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    def clear(page):
+        page.goto(f"{server.base_url.join('/health')}")
+        page.evaluate("sessionStorage.clear()")
+        page.unroute_all()
+
+    with ExitStack() as afterwards:
+        yield open_page
     assert faults == []
 
 
@@ -84,15 +121,16 @@ def gateway(server):
 
 @pytest.fixture
 def export(home, tmp_path):
-    """Writes a meter file that ends on 2026-03-01 at 23:00 UTC. `row` is a template of `time` and `value`."""
+    """Writes a meter file. `row` is a template of `time` (in UTC), `value` and `other`.
 
-    def write(header="time,kwh", row="{time:%Y-%m-%d %H:%M},{value}", name="meter.csv", hours=200):
-        end = home.start.astimezone(UTC) + timedelta(hours=len(home.energy_kwh))
+    `changes` replaces values, by their place from the end.
+    """
+
+    def write(header="time,kwh", row=ROW, name="meter.csv", hours=200, end=END, changes=()):
+        values = {hour: home.energy_kwh[hour] for hour in range(-hours, 0)} | dict(changes)
         rows = [
-            row.format(
-                time=end + timedelta(hours=hour), value=home.energy_kwh[hour], other=2 * home.energy_kwh[hour]
-            )
-            for hour in range(-hours, 0)
+            row.format(time=end + timedelta(hours=hour), value=value, other=2 * value)
+            for hour, value in values.items()
         ]
         (tmp_path / name).write_text("\n".join([header, *rows]))
         return tmp_path / name

@@ -1,110 +1,118 @@
-import os
-import re
-import subprocess
+"""What the page shows."""
 
+import re
+import shutil
+from datetime import UTC, datetime
+
+import pytest
 from playwright.sync_api import expect
+from stand_in import running
+
+from .steps import cards, control, downloaded, drop, enter, press, run_command, settled, stopped, upload
 
 MARKUP = "<img src=x onerror=alert(1)>"
+QUARTERS = "\n".join(f"{{time:%Y-%m-%d %H}}:{minute:02},{{value}}" for minute in range(0, 60, 15))
+PHONE = {"width": 340, "height": 640}
 
 
-def settled(page):
-    """Waits for the answer to the latest change."""
-    expect(page.locator("#results:not(.busy) #drawing svg")).to_be_visible()
-    return page
-
-
-def upload(page, *paths):
-    page.locator("#files").set_input_files(paths)
-    return page
-
-
-def enter(page, label, text):
-    control = page.get_by_label(label, exact=True)
-    control.fill(text)
-    control.press("Enter")
-
-
-def question_beside(page, label):
-    return page.locator(".field", has=page.get_by_label(label, exact=True)).locator(".question")
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
-    return download.value
-
-
-def run_curl(page, folder, **environment):
-    command = page.locator("#curl").text_content()
-    environment = os.environ | {"no_proxy": "*"} | environment
-    return subprocess.run(["sh", "-c", command], cwd=folder, env=environment, capture_output=True).stdout
-
-
-def test_the_example_by_keyboard_behind_a_path_prefix(visit, gateway, tmp_path):
-    page = visit(root=gateway)
+def test_the_example_by_keyboard_in_a_frame_behind_a_path_prefix(visit, gateway):
+    outer = visit("health", root=gateway)
+    outer.set_content(f'<iframe src="{gateway}/" width="1200" height="700"></iframe>')
+    page, keys = outer.frame_locator("iframe"), outer.keyboard
+    expect(page.locator("#model option").first).to_be_attached()
     for _ in range(4):
-        page.keyboard.press("Tab")
+        keys.press("Tab")
     expect(page.get_by_role("button", name="Try an example")).to_be_focused()
-    page.keyboard.press("Enter")
-    settled(page)
-    expect(page.get_by_text("Synthetic: none of it was measured")).to_be_visible()
-    expect(page.locator("#headline")).to_contain_text(
-        re.compile(r"[\d.]+ kWh.*Peak[\d.]+ kW.*\w+day \d\d:00")
-    )
-    expect(page.locator("#drawing")).to_contain_text("Time (Europe/Amsterdam)")
-    expect(page.locator("#scores")).to_contain_text("did best")
-    expect(page.locator("#scores tbody tr")).to_have_count(5)
-    expect(page.locator("#scores")).not_to_contain_text("--")
+    keys.press("Enter")
+    expect(settled(page).get_by_text("Made up, not measured")).to_be_visible()
+    expect(page.locator("#period")).to_contain_text("Tomorrow, ")
+    expect(page.locator("#outdated")).to_be_hidden()
+    expect(page.get_by_role("button", name="Try again").first).to_be_visible()
 
-    for key in ("Tab", "Tab", "ArrowRight"):
-        page.keyboard.press(key)
-    expect(page.locator("#readout")).to_contain_text("80% band")
-    page.keyboard.press("ArrowLeft")
-    expect(page.locator("#readout")).to_contain_text("Reading")
-
-    downloaded(page, "Save synthetic-home.csv").save_as(tmp_path / "synthetic-home.csv")
-    assert run_curl(page, tmp_path) == downloaded(page, "Download CSV").path().read_bytes()
+    for key in ("Tab", "Tab", "Tab", "ArrowRight"):
+        keys.press(key)
+    expect(page.locator("#period")).not_to_contain_text("Tomorrow")
+    for key in ("Tab", "ArrowRight"):
+        keys.press(key)
+    expect(page.locator("#readout")).to_contain_text(re.compile("00:00Expected.*Likely range"))
+    keys.press("ArrowLeft")
+    expect(page.locator("#readout")).to_contain_text("23:00")
 
 
-def test_a_dropped_file_shows_the_services_numbers_on_hover(visit, server, export):
-    content = export().read_text()
-    answer = server.post("/forecast/file?timezone=Asia/Tokyo", content=content).json()
-    page = visit()
-    dropped = page.evaluate_handle(
-        "text => { const data = new DataTransfer(); data.items.add(new File([text], 'm.csv')); return data }",
-        content,
-    )
-    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
-    chart = settled(page).locator("#chart")
-    chart.hover(position={"x": chart.bounding_box()["width"] - 4, "y": 150})
-    expect(page.locator("#readout strong")).to_have_text("Mon 2 Mar 2026, 22:00 JST")
-    expect(page.locator("#readout dd").first).to_have_text(f"{answer['forecast'][-1]:.2f} kWh")
-    expect(page.locator("#headline")).to_contain_text(f"{answer['total']:.1f} kWh")
-    _, day = answer["days"]
-    expect(page.locator("#headline")).to_contain_text(f"Peak{day['peak_kw']:.2f} kWover 60 minutes")
+def test_each_day_has_the_services_total_peak_and_chance_in_quarter_hours(visit, server, export):
+    file = export(row=QUARTERS)
+    query = {"timezone": "Asia/Tokyo", "hours": 168, "step_minutes": 15, "limit_kw": 4.5}
+    answer = server.post("/forecast/file", params=query, content=file.read_bytes()).json()
+    page = enter(settled(drop(visit(), file)), "Power limit in kW", "4,5 kW")
+
+    evening, day, *_ = answer["days"]
     low, high = day["total_quantiles"].values()
-    expect(page.locator("#days tbody tr").last).to_contain_text(
-        f"Mon 2 Mar23{day['total']:.1f} kWh {low:.1f} to {high:.1f}"
+    chance = f"{day['chance_over_limit']:.0%}"
+    assert cards(page)[0].startswith(f"Sun from 23:00 {evening['total']:.1f} kWh")
+    assert cards(page)[1] == (
+        f"Mon 2 Mar {day['total']:.1f} kWh {low:.1f} to {high:.1f} "
+        f"Peak {day['peak_kw']:.1f} kW Risk {chance} "
     )
+    assert cards(page)[7].startswith("Sun until 23:00")
+    assert cards(page)[8:] == [f"Week 7 days {answer['total']:.0f} kWh "]
+    expect(page.locator("#headline")).to_contain_text(
+        f"quarter hour, probably near {day['peak_time'][11:16]}"
+    )
+    expect(page.locator("#headline")).to_contain_text(f"Chance of passing 4.5 kW{chance}")
+    expect(page.locator("#outdated")).to_contain_text(re.compile(r"ended \d+ \w+ ago, on 1 Mar 2026"))
+
+    chart = page.locator("#chart")
+    chart.hover(position={"x": chart.bounding_box()["width"] - 2, "y": 150})
+    expect(page.locator("#readout strong")).to_have_text("Mon 2 Mar, 23:45")
+    expect(page.locator("#readout dd").first).to_have_text(f"{4 * answer['mean'][99]:.2f} kW")
 
 
-def test_a_pasted_week_has_no_unit_no_times_and_no_backtest(visit, home):
-    page = visit()
+def test_trust_and_unusual_days_are_in_plain_words_and_the_models_in_the_details(visit, server, export):
+    file = export(hours=28 * 24, changes=dict.fromkeys(range(-71, -64), 2.5))
+    query = {"timezone": "Asia/Tokyo", "model": "lstm"}
+    lstm = server.post("/backtest/file", params=query, content=file.read_bytes()).json()["scores"][0]
+    page = upload(visit(past=True), file)
+    expect(page.locator("#trust")).to_contain_text("a day's total was typically within")
+    expect(page.locator("#findings li")).to_contain_text([re.compile(r"Fri 27 Feb.* kWh more than usual")])
+    assert not re.search("MAE|median|baseline|gru|lstm", page.locator("main").inner_text(), re.IGNORECASE)
+
+    control(page, "Model").select_option("lstm")
+    error = f"{lstm['day_total']['relative_mae']:.0%}"
+    expect(settled(page).locator("#trust[aria-busy=false]")).to_contain_text(f"typically within {error};")
+    expect(page.locator("#scores tbody tr")).to_have_count(5)
+    expect(page.locator("#scores tr", has_text="lstm").locator("td").nth(1)).to_have_text(error)
+
+
+def test_days_away_lower_those_days_and_can_be_taken_back(visit, server, export):
+    file = export(hours=500, changes=dict.fromkeys(range(-239, -167), 0.1))
+    page = upload(visit(), file)
+    usual = cards(page)
+    for first, last in [("2026-02-20", "2026-02-22"), ("2026-03-04", "")]:
+        page.get_by_label("From", exact=True).fill(first)
+        page.get_by_label("Until", exact=True).fill(last)
+        press(page, "Add these days")
+    assert [at for at, card in enumerate(cards(page)) if "Away" in card] == [3]
+    away, at_home = (float(re.search(r"([\d.]+) kWh", each[3])[1]) for each in (cards(page), usual))
+    assert away < at_home
+    assert cards(press(press(page, "Remove 4 Mar 2026"), "Remove 20 Feb 2026 to 22 Feb 2026")) == usual
+
+
+def test_pasted_numbers_have_no_unit_and_no_dates(visit, home):
+    page = visit(past=True)
     page.get_by_label("Or paste").fill("\n".join(map(str, home.energy_kwh[:168])))
-    page.keyboard.press("ControlOrMeta+A")
-    page.keyboard.press("ControlOrMeta+C")
-    page.get_by_role("button", name="Forecast these").click()
-    settled(page).get_by_role("button", name="Use other readings").click()
-    page.keyboard.press("ControlOrMeta+V")  # outside the box, a paste needs no button
-    expect(settled(page).locator("#drawing")).to_contain_text("Hours after the last reading")
-    expect(page.locator("#headline")).not_to_contain_text("kWh")
-    expect(page.locator("#scores")).to_contain_text("a backtest needs")
+    for keys in ("ControlOrMeta+A", "ControlOrMeta+X", "Tab", "ControlOrMeta+V"):
+        page.keyboard.press(keys)  # outside the box, a paste needs no button
+    expect(settled(page).locator("#period")).to_have_text("Day 1 after the last reading")
+    expect(page.locator("#headline")).not_to_contain_text("kW")
+    expect(page.locator("#trust")).to_contain_text("a few more weeks")
+    expect(page.get_by_label("Place, for the weather")).to_be_disabled()
+    expect(press(page, "They are in kWh").locator("#headline")).to_contain_text("kWh")
 
-    page.get_by_role("button", name="Copy command").click()
-    page.get_by_role("button", name="Use other readings").click()
-    page.get_by_label("Or paste").clear()
-    page.keyboard.press("ControlOrMeta+V")
-    expect(page.get_by_label("Or paste")).to_have_value(re.compile("^curl --data-binary @readings.txt"))
+    page.get_by_text("From a terminal").click()
+    expect(press(page, "Copy command").locator("#copy")).to_have_text("Copied")
+    assert downloaded(page, "Save readings.txt").path().read_text().count("\n") == 167
+    press(page, "Use other readings").get_by_label("Or paste").press("ControlOrMeta+V")
+    expect(page.get_by_label("Or paste")).to_have_value(re.compile("^curl --data-binary '@readings.txt'"))
 
 
 def test_the_browsers_zone_is_used_only_where_the_file_gives_none(visit, export):
@@ -117,142 +125,86 @@ def test_the_browsers_zone_is_used_only_where_the_file_gives_none(visit, export)
     ]:
         settled(upload(page, export(row="{time:%Y-%m-%dT%H:%M}" + suffix + ",{value}")))
         expect(page.get_by_label("Time zone")).to_have_attribute("placeholder", zone)
-    expect(page.locator("#headline")).to_contain_text("from 1 Mar 2026, 23:00")
 
 
-def test_the_controls_change_the_forecast_and_its_command(visit, export):
-    page = settled(upload(visit(), export()))
-    page.get_by_label("Model").select_option("lstm")
-    page.get_by_label("Unit").select_option("MWh")
-    enter(page, "Hours ahead", "6")
-    enter(page, "Time zone", "Europe/Oslo")
-    enter(page, "Country", "norway")
-    expect(page.locator("#curl")).to_contain_text(
-        "model=lstm&hours=6&unit=MWh&timezone=Europe/Oslo&country=NO"
-    )
-    expect(page.locator("#headline")).to_contain_text(re.compile(r"\d,\d{3} kWhin 6 hours"))
-    expect(page.locator("#notes")).to_contain_text("as “Unit” asks")
-
-    enter(page, "Time zone", "Mars/Olympus")
-    expect(question_beside(page, "Time zone")).to_contain_text("Unknown time zone 'Mars/Olympus'")
-    expect(page.locator("#takeaway")).to_be_hidden()
+def test_an_ambiguous_file_becomes_questions_with_their_answers(visit, export):
+    halves = "{time:%Y-%m-%d %H}:00\t1,{time:%H}5\t2,{time:%H}0\n{time:%Y-%m-%d %H}:30\t1,{time:%H}5\t3,000"
+    page = upload(visit(), export("time\tshed\tbarn", halves))
+    for question, answer in [("Which column", "Add them up"), ("Which mark", "Comma"), ("What unit", "kW")]:
+        expect(stopped(page)).to_contain_text(re.compile(f"{question}.*“meter.csv”", re.DOTALL))
+        press(page, answer)
+    expect(settled(page).locator("#command")).to_contain_text("column=shed+%2B+barn&unit=kW&decimal=comma")
+    expect(page.locator("#caption")).to_contain_text("each half hour")
+    expect(page.locator("[aria-invalid]")).to_have_count(0)
 
 
-def test_an_ambiguous_file_becomes_questions_beside_the_controls(visit, export):
-    halves = "{time:%Y-%m-%d %H}:00,{value},{other}\n{time:%Y-%m-%d %H}:30,{value},{other}"
-    page = upload(visit(), export("time,shed,barn", halves))
-    expect(question_beside(page, "Column")).to_contain_text("Choose one with “Column”")
-    expect(page.get_by_label("Column", exact=True)).to_be_focused()
-    page.get_by_role("button", name="Add them up").click()
-    expect(question_beside(page, "Unit")).to_contain_text("Give “Unit”, such as kWh or W.")
-    page.get_by_role("button", name="kW", exact=True).click()
-    expect(settled(page).locator("#understood")).to_contain_text("Read 'shed + barn' in kW")
-    expect(page.locator(".question")).to_have_count(0)
-
-
-def test_a_question_opens_the_further_corrections(visit, export):
-    page = upload(visit(), export("time\tkwh", "{time:%Y-%m-%d %H:%M}\t1,{time:%H}5"))
-    expect(question_beside(page, "Decimal mark")).to_contain_text("“Decimal mark: Comma”")
-    page.get_by_role("button", name="Comma", exact=True).click()
-    expect(settled(page).locator("#curl")).to_contain_text("decimal=comma")
-
-
-def test_text_from_a_file_stays_text_in_the_page_and_the_shell(visit, export, tmp_path):
+@pytest.mark.parametrize(("shell", "label"), [("sh", "macOS or Linux"), ("pwsh", "PowerShell")])
+def test_text_from_a_file_stays_text_in_the_page_and_the_shell(visit, export, tmp_path, shell, label):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not on PATH.")
     meter = f"{MARKUP}'$(touch broken)"
     rows = "\n".join(f"{{time:%Y-%m-%d %H:%M}},{each},{{value}}" for each in (meter, "B"))
-    name = f'{MARKUP} it\'s; "$(touch broken)",.csv'
-    page = upload(visit(), export(f"time,meter id,kwh {MARKUP} --unit", rows, name))
-    question_beside(page, "Meter").get_by_role("button", name=meter).click()
-    expect(settled(page).locator("#understood")).to_contain_text(f"kwh {MARKUP} --unit")
+    name = f'{MARKUP} it\'s’; "$(touch broken)",.csv'
+    page = settled(press(upload(visit(), export(f"time,meter id,kwh {MARKUP}", rows, name)), meter))
     expect(page.locator("#source-name")).to_have_text(name)
     expect(page.locator("main img")).to_have_count(0)
-    assert run_curl(page, tmp_path) == downloaded(page, "Download CSV").path().read_bytes()
+    control(page, "Terminal").select_option(label)
+    wanted = downloaded(page).path().read_text().splitlines()
+    assert run_command(page, tmp_path, shell).decode().splitlines() == wanted
 
-    page.get_by_text("More corrections").click()
-    page.get_by_label("Temperature file").set_input_files(export("time,temperature", name="-"))
-    expect(page.locator("#curl")).to_contain_text("temperature=@")
-    assert run_curl(page, tmp_path) == downloaded(page, "Download CSV").path().read_bytes()
+    control(page, "Weather file").set_input_files(export("time,temperature", name="-"))
+    wanted = downloaded(page).path().read_text().splitlines()
+    assert "temperature=@" in page.locator("#command").text_content()
+    assert run_command(page, tmp_path, shell).decode().splitlines() == wanted
     assert not (tmp_path / "broken").exists()
 
 
-def test_a_slow_answer_does_not_replace_a_newer_one(visit, export):
-    page = settled(upload(visit(), export()))
-    # The answer has arrived in full, so cancelling its request can no longer stop it.
-    page.evaluate("""() => {
-        const realFetch = fetch;
-        window.fetch = async (url, settings) => {
-            const response = await realFetch(url, settings);
-            if (!url.includes("hours=5")) return response;
-            const answer = await response.json();
-            return { ok: true, json: () => new Promise(done => window.release = () => done(answer)) };
-        };
-    }""")
-    with page.expect_response("**/forecast/file?*hours=5*"):
-        enter(page, "Hours ahead", "5")
-    page.evaluate("async () => { while (!window.release) await new Promise(requestAnimationFrame) }")
-    enter(page, "Hours ahead", "7")
-    expect(page.locator("#headline")).to_contain_text("in 7 hours")
-    page.evaluate("() => { release(); return new Promise(requestAnimationFrame) }")
-    assert "in 7 hours" in page.locator("#headline").text_content()
-
-
-def test_a_bad_file_and_a_lost_connection_each_offer_a_way_on(visit, export):
-    page = upload(visit(), export(hours=30))
-    expect(page.locator("#stopped")).to_contain_text("a forecast needs 48")
-    page.get_by_role("button", name="Choose others").click()
-    expect(page.get_by_role("button", name="Choose a file")).to_be_focused()
-
-    page.route("**/forecast/file?*", lambda route: route.abort(), times=1)
-    upload(page, export())
-    expect(page.locator("#stopped")).to_contain_text("cannot be reached")
-    page.get_by_role("button", name="Try again").click()
-    expect(settled(page).locator("#stopped")).to_be_hidden()
-
-
-def test_it_fits_a_phone_in_the_dark(visit, export):
-    page = visit(viewport={"width": 340, "height": 700}, color_scheme="dark", has_touch=True)
-    settled(upload(page, export(name=f"{'long' * 30}.csv", hours=400)))
-    expect(page.locator("#scores table")).to_be_visible()
-    page.locator("#chart").tap(position={"x": 250, "y": 200})
-    expect(page.locator("#readout")).to_contain_text("Forecast")
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+def test_the_example_is_in_view_on_a_phone_and_readable_in_the_dark(visit):
+    page = settled(press(visit(viewport=PHONE, color_scheme="dark", has_touch=True), "Try an example"))
+    expect(page.locator("#headline")).to_be_in_viewport(ratio=1)
+    page.locator("#chart").tap(position={"x": 250, "y": 100})
+    expect(page.locator("#readout")).to_contain_text("Expected")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
     def lightness(selector, style):
         colour = page.locator(selector).first.evaluate(f"node => getComputedStyle(node).{style}")
         return sum(map(int, re.findall(r"\d+", colour))) / 3
 
-    assert lightness("#forecast", "backgroundColor") < 50
-    assert min(lightness(f".role-{part}-label text", "fill") for part in ("axis", "legend")) > 150
+    assert lightness("#forecast", "backgroundColor") < 50 < 150 < lightness("#drawing text", "fill")
 
 
-def test_the_page_asks_for_the_key_and_keeps_it_out_of_the_command(visit, start_server, export, tmp_path):
-    with start_server(WATTCAST_API_KEY="sésame") as locked:
-        assert locked.get("/example.csv").status_code == 401
-        page = visit(root=locked.base_url)
+def test_with_a_key_and_the_browsers_location_only_a_rounded_place_is_sent(
+    visit, start_server, export, tmp_path
+):
+    file = export(end=datetime.now(UTC).replace(minute=0))
+    here = {"geolocation": {"latitude": 52.09123, "longitude": 5.12456}, "permissions": ["geolocation"]}
+    settings = {"WATTCAST_API_KEY": "sésame", "XDG_CACHE_HOME": str(tmp_path), "no_proxy": "127.0.0.1"}
+    with running() as meteo, start_server(WATTCAST_WEATHER_URL=meteo.url, **settings) as locked:
+        page = visit(root=locked.base_url, **here)
         expect(page.get_by_label("Key", exact=True)).to_be_focused()
         expect(page.locator("#start")).to_be_hidden()
-        enter(page, "Key", "wrong")
-        expect(page.get_by_text("That key was not accepted")).to_be_visible()
-        enter(page, "Key", "sésame")
-        page.reload()
-        settled(upload(page, export()))
-        assert "sésame" not in page.locator("#curl").text_content()
-        assert run_curl(page, tmp_path, WATTCAST_API_KEY="sésame").startswith(b"time,forecast")
+        expect(enter(page, "Key", "wrong").get_by_text("That key was not accepted")).to_be_visible()
+        enter(page, "Key", "sésame").reload()
+        expect(settled(upload(page, file)).locator("#notes")).not_to_contain_text("Open-Meteo")
+
+        with page.expect_request("**/forecast/file?*location=52.09%2C5.12&*"):
+            press(page, "Use my location")
+        expect(settled(page).locator("#notes")).to_contain_text("Open-Meteo")
+        assert "sésame" not in page.locator("#command").text_content()
+        assert run_command(page, tmp_path, WATTCAST_API_KEY="sésame").startswith(b"time,forecast")
 
 
-def test_docs_send_their_example_behind_a_path_prefix(visit, gateway):
-    page = visit("docs", root=gateway)
-    page.get_by_text("Forecast the coming hours from hourly readings").click()
-    page.get_by_role("button", name="Execute").click()
-    answer = page.locator(".live-responses-table .response")
-    expect(answer.locator(".response-col_status")).to_have_text("200")
-    expect(answer).to_contain_text('"baseline"')
-
-
-def test_the_backtest_can_use_the_observed_weather(visit, export):
-    page = settled(upload(visit(), export("time,kwh,temperature", "{time:%Y-%m-%d %H:%M},{value},{time:%H}")))
-    expect(page.locator("#scores")).to_contain_text("“Weather in the test")
-    page.get_by_text("More corrections").click()
-    page.get_by_label("Weather in the test").select_option("As observed")
-    expect(page.locator("#scores")).to_contain_text("flatters the models")
-    expect(settled(page).locator("#curl")).not_to_contain_text("observed")
+def test_docs_send_each_routes_example_behind_a_path_prefix(visit, gateway):
+    page = visit("docs", root=gateway, past=True)
+    expect(page.locator(".opblock-post").first).to_be_visible()
+    for route in page.locator(".opblock-post").all():
+        route.locator(".opblock-summary-control").click()
+        formats = route.locator("[data-param-name=format] select")
+        execute = route.get_by_role("button", name="Execute")
+        expect(execute).to_be_visible()
+        if formats.count():
+            formats.select_option(formats.locator("option").last.text_content())
+        with page.expect_response(lambda it: it.request.method == "POST") as sent:
+            execute.click()
+        assert sent.value.status == 200, sent.value.text()
+        route.locator(".opblock-summary-control").click()

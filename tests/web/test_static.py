@@ -2,10 +2,12 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/docs", "/static/main.js", "/static/vega.js", "/static/swagger-ui.css"]
+    ("path", "kind"),
+    [("/", "html"), ("/docs", "html"), ("/static/main.js", "javascript"), ("/static/swagger-ui.css", "css")],
 )
-def test_files_come_compressed_and_are_not_sent_twice(server, path):
+def test_files_come_compressed_and_are_not_sent_twice(server, path, kind):
     first = server.get(path)
+    assert first.headers["content-type"].startswith(f"text/{kind}")
     assert first.headers["content-encoding"] == "gzip"
     assert "default-src 'none'" in first.headers["content-security-policy"]
     assert "unsafe" not in first.headers["content-security-policy"]

@@ -1,68 +1,105 @@
 // The service's public routes. Paths are relative, so that a gateway may add a prefix.
+// A job is `{ files, temperature, query }`: all that an answer depends on.
 
 import { askForKey, keyHeaders } from "./key.js";
 import { controlNames } from "./options.js";
 
-/** `option` names what would settle it, and `choices` are values for that option. */
+const PATIENCE_MS = 30_000;
+const TEST_PATIENCE_MS = 120_000; // a small server takes a while to replay a year
+const SLOWEST_BYTES_PER_MS = 100;
+const RECENT_HOURS = 48;
+const AWAKE_MS = 120_000;
+const CODE_OF_STATUS = { 413: "too_large", 422: undefined, 503: "busy" };
+
+/** A failure. `code` names its kind, `option` is what would settle it, and `choices` are values for that. */
 export class Problem extends Error {
-  constructor(message, { status = 0, option = null, choices = [] } = {}) {
-    super(message);
-    Object.assign(this, { status, option, choices });
+  constructor({ msg, code, option, choices = [], facts = {}, isRefusal = false }) {
+    super(msg);
+    Object.assign(this, { code, option, choices, facts, isRefusal });
   }
 }
 
 async function problemOf(response) {
   const { status } = response;
   const first = (await response.json().catch(() => null))?.detail?.[0];
-  if (!first?.msg) return new Problem(`The service answered with error ${status}.`, { status });
-  return new Problem(first.msg, { status, option: first.loc?.[1], choices: first.choices });
+  const code = status in CODE_OF_STATUS ? CODE_OF_STATUS[status] : "server_fault";
+  return new Problem({ code, ...first, option: first?.loc?.[1], isRefusal: status === 422 });
+}
+
+async function attempt(url, { signal, patience = PATIENCE_MS, read = (it) => it.json(), ...settings }) {
+  const clock = new AbortController();
+  const timer = setTimeout(() => clock.abort(), patience);
+  const headers = { ...keyHeaders(), "Wattcast-Spelling": new URLSearchParams(controlNames()) };
+  try {
+    const either = AbortSignal.any([clock.signal, ...(signal ? [signal] : [])]);
+    const response = await fetch(url, { ...settings, headers, signal: either });
+    if (response.status === 401) return null;
+    if (!response.ok) throw await problemOf(response);
+    return await read(response);
+  } catch (error) {
+    throw error instanceof Problem ? error : new Problem({ code: clock.signal.aborted ? "timeout" : "unreachable" });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 async function request(url, settings = {}) {
   for (;;) {
-    const headers = { ...keyHeaders(), "Wattcast-Spelling": new URLSearchParams(controlNames()) };
-    const response = await fetch(url, { ...settings, headers }).catch(() => {
-      const unreadable = settings.body ? ", or the file has changed since it was chosen" : "";
-      throw new Problem(`The service cannot be reached${unreadable}.`);
-    });
-    if (response.ok) return response;
-    if (response.status !== 401) throw await problemOf(response);
+    const answer = await attempt(url, settings);
+    if (answer) return answer;
     await askForKey();
   }
 }
 
 export function urlOf(path, query) {
   const url = new URL(path, location.href);
-  url.search = new URLSearchParams(query);
+  for (const [name, values] of Object.entries(query)) {
+    for (const value of [values ?? []].flat()) url.searchParams.append(name, value);
+  }
   return url.href;
 }
 
-/** A job is `{ files, temperature, query, backtestQuery }`: all that a forecast and its backtest depend on. */
-function send(path, { files, temperature }, query, signal) {
+/** The same job with other options. One that is set to `undefined` is left out. */
+export const withQuery = (job, changes) => ({ ...job, query: { ...job.query, ...changes } });
+
+function send(path, { files, temperature, query }, { patience = PATIENCE_MS, ...settings }) {
   const body = new FormData();
   for (const file of files) body.append("file", file);
   if (temperature) body.append("temperature", temperature);
-  return request(urlOf(path, query), { method: "POST", body, signal });
+  patience += files.reduce((bytes, { size }) => bytes + size, 0) / SLOWEST_BYTES_PER_MS;
+  return request(urlOf(path, query), { method: "POST", body, patience, ...settings });
 }
 
-export async function getModels() {
-  return (await request("model-info")).json();
+export const getModels = () => request("model-info");
+
+export function getExample(signal) {
+  const read = async (response) => {
+    const header = (name) => response.headers.get(`Wattcast-${name}`) ?? "";
+    return { content: await response.blob(), settings: { timezone: header("Timezone"), country: header("Country") } };
+  };
+  return request("example.csv", { signal, read });
 }
 
-export async function getExample(signal) {
-  const response = await request("example.csv", { signal });
-  const header = (name) => response.headers.get(`Wattcast-${name}`) ?? "";
-  return { content: await response.blob(), options: { timezone: header("Timezone"), country: header("Country") } };
+export const getForecast = (job, signal) =>
+  send("forecast/file", withQuery(job, { recent_hours: RECENT_HOURS }), { signal });
+
+export const getFile = (job) => send("forecast/file", job, { read: (response) => response.blob() });
+
+export const getBacktest = (job, signal) => send("backtest/file", job, { signal, patience: TEST_PATIENCE_MS });
+
+export const getCheck = (job, signal) => send("check/file", job, { signal, patience: TEST_PATIENCE_MS });
+
+let woken = { at: -Infinity };
+
+/** Forecast a few made-up days, so that the server has started its file reader when the real file comes. */
+export function wakeServer() {
+  if (Date.now() - woken.at > AWAKE_MS) {
+    const time = (quarter) => new Date(Date.UTC(2026, 0, 1, 0, 15 * quarter)).toISOString();
+    const rows = Array.from({ length: 200 }, (_, quarter) => `${time(quarter)},${1 + (quarter % 7)}`);
+    const job = { files: [new File([["time,kwh", ...rows].join("\n")], "warm-up.csv")], query: { timezone: "UTC" } };
+    woken = { at: Date.now(), done: getForecast(job).catch(() => null) };
+  }
 }
 
-export async function getForecast(job, signal) {
-  return (await send("forecast/file", job, { ...job.query, chart: true }, signal)).json();
-}
-
-export async function getForecastCsv(job) {
-  return (await send("forecast/file", job, { ...job.query, format: "csv" })).blob();
-}
-
-export async function getBacktest(job, signal) {
-  return (await send("backtest/file", job, job.query, signal)).json();
-}
+/** A file that is sent before this resolves would start a second reader, and wait longer. */
+export const serverAwake = () => woken.done;

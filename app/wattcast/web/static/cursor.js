@@ -1,48 +1,54 @@
-// One hour's values, for the hour that a pointer, a finger or the arrow keys have picked on the chart.
+// One step's values, for the step that a pointer, a finger or the arrow keys have picked on the chart.
 
 import { byId, element } from "./dom.js";
+import { amountFormat, clock, shortDate } from "./format.js";
 
 const GAP_PIXELS = 14;
-const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -24, PageDown: 24, Home: -Infinity, End: Infinity };
+const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12, Home: -Infinity, End: Infinity };
 
 const chart = byId("chart");
 const readout = byId("readout");
-let view = null;
-let rows = [];
+let drawn = null;
 let picked = null;
 
-export function followChart(newView, newRows) {
-  view = newView;
-  rows = newRows.filter(({ step }) => step >= view.signal("first"));
-  picked = null;
-  readout.replaceChildren();
-}
-
-const pixelOf = (row) => view.padding().left + view.origin()[0] + view.scale("x")(row.step);
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
-function pick(row) {
-  if (!view || row === picked) return;
-  picked = row;
-  view.signal("picked", row?.step ?? null).runAsync();
-  if (!row) return readout.replaceChildren();
+/** `places` are the steps that are drawn, `x` gives a step's left edge, and `cursor` is the shape that marks it. */
+export function followChart(newlyDrawn) {
+  drawn = newlyDrawn;
+  pick(null);
+}
 
-  const { title, ...values } = row.hover;
-  const pairs = Object.entries(values).flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+function valuesOf({ reading, expected, low, high }, { perHour, energyUnit, powerUnit }) {
+  const value = expected ?? reading;
+  if (value === null) return { Reading: "missing" };
+  const power = amountFormat([(high ?? value) * perHour], powerUnit);
+  return {
+    [expected === undefined ? "Reading" : "Expected"]: power.amount(value * perHour),
+    ...(expected !== undefined && { "Likely range": power.range(low * perHour, high * perHour) }),
+    ...(energyUnit && { Energy: amountFormat([value], energyUnit).amount(value) }),
+  };
+}
+
+function pick(place) {
+  const { week, places, x, cursor } = drawn;
+  picked = place === null ? null : clamp(place, places[0], places.at(-1));
+  cursor.classList.toggle("shown", picked !== null);
+  if (picked === null) return readout.replaceChildren();
+
+  const step = week.steps[picked];
+  const title = step.time ? `${shortDate(step.time)}, ${clock(step.time)}` : `Hour ${picked - week.first + 1}`;
+  const pairs = Object.entries(valuesOf(step, week)).flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
   readout.replaceChildren(element("strong", {}, title), element("dl", {}, ...pairs));
-  const x = pixelOf(row);
-  const left = x > chart.clientWidth / 2 ? x - GAP_PIXELS - readout.offsetWidth : x + GAP_PIXELS;
+  cursor.setAttribute("x", x(picked));
+  const left = x(picked) > chart.clientWidth / 2 ? x(picked) - GAP_PIXELS - readout.offsetWidth : x(picked + 1) + GAP_PIXELS;
   readout.style.left = `${clamp(left, 0, chart.clientWidth - readout.offsetWidth)}px`;
 }
 
-function pickAtPointer({ clientX }) {
-  if (!view) return;
-  const chartLeft = chart.getBoundingClientRect().left;
-  const distance = (row) => Math.abs(chartLeft + pixelOf(row) - clientX);
-  pick(rows.reduce((nearest, row) => (distance(row) < distance(nearest) ? row : nearest)));
-}
-
-chart.onpointerdown = chart.onpointermove = pickAtPointer;
+chart.onpointerdown = chart.onpointermove = ({ clientX }) => {
+  const { x } = drawn;
+  pick(Math.floor((clientX - chart.getBoundingClientRect().left - x(0)) / (x(1) - x(0))));
+};
 // A lifted finger counts as leaving, but that is when its values are read.
 chart.onpointerleave = ({ pointerType }) => pointerType === "touch" || pick(null);
 chart.onblur = () => pick(null);
@@ -50,7 +56,6 @@ chart.onkeydown = (event) => {
   if (event.key === "Escape") pick(null);
   if (!(event.key in KEY_STEPS) || event.altKey || event.metaKey) return;
   event.preventDefault();
-  // The first press to the right lands on the first forecast hour.
-  const from = picked ? rows.indexOf(picked) : rows.findIndex((row) => row.step === 0);
-  pick(rows[clamp(from + KEY_STEPS[event.key], 0, rows.length - 1)]);
+  // The first press to the right lands on the first step of the picked period.
+  pick((picked ?? drawn.start - 1) + KEY_STEPS[event.key]);
 };

@@ -1,5 +1,7 @@
 // Small helpers for the document. Strings always become text, never markup.
 
+const LONGEST_PRESS_MS = 2000;
+
 export const byId = (id) => document.getElementById(id);
 
 export function element(tag, properties, ...children) {
@@ -7,6 +9,9 @@ export function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+
+export const button = (label, onclick, className = "") =>
+  element("button", { type: "button", className, onclick }, label);
 
 export const listItems = (texts) => texts.map((text) => element("li", {}, text));
 
@@ -19,3 +24,15 @@ export function showText(id, text) {
 export function announce(text) {
   byId("announcement").textContent = text;
 }
+
+let press = null;
+addEventListener("pointerdown", ({ target }) => {
+  if (!target.closest("a, button, label, summary")) return;
+  press = new Promise((resolve) => {
+    addEventListener("click", () => setTimeout(resolve), { once: true, capture: true });
+    setTimeout(resolve, LONGEST_PRESS_MS);
+  });
+});
+
+/** Wait for this before changing the layout: a click is lost if its button moves while it is pressed. */
+export const clickFinished = () => press;

@@ -1,47 +1,94 @@
-// The forecast's total and its peak, and a table of each day's.
+// The figures: a card for each day, and the headline for the one that is picked.
 
-import { byId, element } from "./dom.js";
-import { amount, clock, counted, dateAndTime, numberFormat, weekdayAndDate, weekdayAndTime } from "./format.js";
+import { byId, element, showText } from "./dom.js";
+import { amountFormat, chance, clock, counted, date, dayAndMonth, daysAgo, shortDate, stepName } from "./format.js";
+import { isAway } from "./home.js";
+import { WHOLE } from "./week.js";
+
+const LIKELY = 0.5;
+
+function formatsOf({ days, energyUnit, powerUnit }) {
+  return {
+    energy: amountFormat(days.map(({ total }) => total), energyUnit),
+    power: amountFormat(days.map((day) => day.peak_kw), powerUnit, 2),
+  };
+}
+
+const ends = (quantiles) => [quantiles["0.1"], quantiles["0.9"]];
+const line = (className, ...content) => element("span", { className }, ...content, " ");
+const bigAmount = (format, value) => line("total", format.number(value), " ", element("small", {}, format.name));
+const spanOf = ({ hours }) => (hours % 24 ? counted(hours, "hour") : counted(hours / 24, "day"));
+
+function dayLines(day, { energy, power }) {
+  const over = day.chance_over_limit;
+  return [
+    line("name", day.label),
+    line("date", day.part || (day.date ? dayAndMonth(day.date) : "")),
+    bigAmount(energy, day.total),
+    line("range", ends(day.total_quantiles).map(energy.number).join(" to ")),
+    line("peak", `Peak ${power.amount(day.peak_kw)}`),
+    ...(over === undefined ? [] : [line(over >= LIKELY ? "chance likely" : "chance", `Risk ${chance(over)}`)]),
+    ...(day.date && isAway(day.date) ? [line("away", "Away")] : []),
+  ];
+}
+
+export function showDays(week, picked) {
+  const { whole, energyUnit, daysBehind, steps, first } = week;
+  const hadFocus = byId("days").contains(document.activeElement);
+  const card = ({ id }, lines) =>
+    element("label", {}, element("input", { type: "radio", name: "day", value: id, checked: id === picked.id }), ...lines);
+  const total = bigAmount(amountFormat([whole.total], energyUnit), whole.total);
+  byId("days").replaceChildren(
+    ...week.days.map((day) => card(day, dayLines(day, formatsOf(week)))),
+    card(whole, [line("name", whole.hours === 7 * 24 ? "Week" : "All"), line("date", spanOf(whole)), total]),
+  );
+  if (hadFocus) byId("days").querySelector(":checked").focus();
+
+  const ended = () => `These readings ended ${daysAgo(daysBehind)}, on ${date(steps[first - 1].time)}.`;
+  const cure = "The forecast is for the days after that. To see tomorrow, give newer readings.";
+  showText("outdated", daysBehind ? `${ended()} ${cure}` : "");
+  byId("no-unit").hidden = Boolean(energyUnit);
+}
 
 function figure(name, value, detail) {
   return element("div", {}, element("dt", {}, name), element("dd", {}, value), element("dd", {}, detail));
 }
 
-export function showHeadline({ total, days, baseline, times, unit }) {
-  const from = times ? `from ${dateAndTime(times[0])}` : "after the last reading";
-  const baselineTotal = baseline.reduce((sum, value) => sum + value, 0);
-  const hours = days.reduce((sum, day) => sum + day.hours, 0);
-  const highest = days.reduce((one, other) => (other.peak_kw > one.peak_kw ? other : one));
-  const powerUnit = unit ? "kW" : "per hour";
-  const likeliest = highest.peak_time ? `, likeliest ${weekdayAndTime(highest.peak_time)}` : "";
-  byId("headline").replaceChildren(
-    figure("Expected total", amount(total, unit), `in ${counted(hours, "hour")} ${from}`),
-    figure("Peak", amount(highest.peak_kw, powerUnit), `over ${highest.peak_minutes} minutes${likeliest}`),
-    figure("Baseline total", amount(baselineTotal, unit), "if the last day repeats"),
-  );
-  showDays(days, unit, powerUnit);
+const useName = ({ total }) => (total < 0 ? "Expected use, less what you export" : "Expected use");
+const highestBy = (days, name) => days.reduce((one, other) => (other[name] > one[name] ? other : one));
+
+function dayFigures(day, { energy, power }, limit) {
+  const time = day.peak_time ? `, probably near ${clock(day.peak_time)}` : "";
+  return [
+    figure(useName(day), energy.amount(day.total), `Likely ${energy.range(...ends(day.total_quantiles))}`),
+    figure("Peak", power.amount(day.peak_kw), `In the busiest ${stepName(day.peak_minutes)}${time}`),
+    ...(limit ? [figure(`Chance of passing ${limit}`, chance(day.chance_over_limit), "At any time of that day")] : []),
+  ];
 }
 
-function withRange(value, quantiles, unit) {
-  const number = numberFormat(value);
-  return [`${amount(value, unit)} `, element("small", {}, `${number(quantiles["0.1"])} to ${number(quantiles["0.9"])}`)];
+function wholeFigures({ whole, days, energyUnit }, { energy, power }, limit) {
+  const on = (day) => (day.date ? shortDate(day.date) : day.label.toLowerCase());
+  const [busiest, riskiest] = [highestBy(days, "peak_kw"), highestBy(days, "chance_over_limit")];
+  const total = amountFormat([whole.total], energyUnit).amount(whole.total);
+  return [
+    figure(useName(whole), total, `About ${energy.amount((24 * whole.total) / whole.hours)} a day`),
+    figure("Peak", power.amount(busiest.peak_kw), `On the busiest day, ${on(busiest)}`),
+    ...(limit ? [figure(`Chance of passing ${limit}`, chance(riskiest.chance_over_limit), `On the riskiest day, ${on(riskiest)}`)] : []),
+  ];
 }
 
-function showDays(days, unit, powerUnit) {
-  const headings = ["Day", "Hours counted", "Total, 80% range", "Peak, 80% range"];
-  if (days[0].peak_time) headings.push("Likeliest at");
-  const row = (day, at) =>
-    element(
-      "tr",
-      {},
-      element("th", { scope: "row" }, day.peak_time ? weekdayAndDate(day.peak_time) : `Day ${at + 1}`),
-      element("td", {}, String(day.hours)),
-      element("td", {}, ...withRange(day.total, day.total_quantiles, unit)),
-      element("td", {}, ...withRange(day.peak_kw, day.peak_quantiles, powerUnit)),
-      ...(day.peak_time ? [element("td", {}, clock(day.peak_time))] : []),
-    );
-  byId("days").replaceChildren(
-    element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)))),
-    element("tbody", {}, ...days.map(row)),
-  );
+export function showHeadline(week, period) {
+  const limit = week.limit === null ? "" : `${week.limit} ${week.powerUnit ?? ""}`.trim();
+  const { time } = week.steps[week.first];
+  const isWhole = period.id === WHOLE;
+  byId("period").textContent = isWhole
+    ? `${spanOf(period)} ${time ? `from ${date(time)}, ${clock(time)}` : "after the last reading"}`
+    : [period.title, period.part].filter(Boolean).join(", ");
+  const figures = isWhole ? wholeFigures(week, formatsOf(week), limit) : dayFigures(period, formatsOf(week), limit);
+  byId("headline").replaceChildren(...figures);
+}
+
+export function headlineInWords() {
+  const parts = [byId("period"), ...byId("headline").querySelectorAll("dt, dd")];
+  return parts.map(({ textContent }) => textContent).join(". ");
 }

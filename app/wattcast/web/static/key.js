@@ -1,19 +1,12 @@
 // The service's key: asked for when a request is refused, and kept for this tab only.
 
 import { byId } from "./dom.js";
+import { withStorage } from "./memory.js";
 
 const STORED_AS = "wattcast-key";
 
 let key = withStorage((storage) => storage.getItem(STORED_AS));
 let asking = null;
-
-function withStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null; // a browser may deny storage to a page in a frame
-  }
-}
 
 export const hasKey = () => Boolean(key);
 

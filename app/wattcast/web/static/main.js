@@ -1,24 +1,22 @@
 // Ties the page together: a source and the options go in, and the newest answer is shown.
 
-import { getModels } from "./api.js";
-import { loadChartLibrary } from "./chart.js";
-import { byId, showText } from "./dom.js";
+import { getModels, Problem, serverAwake, wakeServer } from "./api.js";
+import { byId, clickFinished, showText } from "./dom.js";
+import { fittedForecast } from "./fitting.js";
+import { showAway } from "./home.js";
 import { latestOnly } from "./latest.js";
-import {
-  chosenBacktestQuery,
-  chosenQuery,
-  chosenTemperature,
-  resetOptions,
-  showModels,
-  watchOptions,
-} from "./options.js";
+import { forget, keepSettings, keepSource, keptSource } from "./memory.js";
+import { chosenQuery, chosenSettings, chosenTemperature, resetOptions, showModels, watchOptions } from "./options.js";
+import { wordsFor } from "./refusals.js";
 import { showAnswer, showBusy, showProblem, showSource, showStart } from "./results.js";
-import { watchSources } from "./sources.js";
-import { forecastInLocalTime } from "./zone.js";
+import { checkSource, watchSources } from "./sources.js";
+import { watchTakeaway } from "./takeaway.js";
 
 const nextSignal = latestOnly();
 let source = null;
+let workingSettings = null;
 let models = null;
+let updated = null;
 
 function loadModels() {
   models ??= getModels().then(showModels, (problem) => {
@@ -28,39 +26,62 @@ function loadModels() {
   return models;
 }
 
-async function forecast() {
-  const signal = nextSignal();
+async function remember(signal) {
+  keepSettings(chosenSettings());
+  const isKept = await keepSource(source, chosenTemperature());
+  if (!signal.aborted) byId("not-kept").hidden = Boolean(isKept);
+}
+
+async function forecast(signal) {
   showBusy();
   try {
-    await loadModels();
-    const job = {
-      files: source.files,
-      temperature: chosenTemperature(),
-      query: chosenQuery(),
-      backtestQuery: chosenBacktestQuery(),
-    };
-    const outcome = await forecastInLocalTime(job, signal);
-    if (!signal.aborted) showAnswer(source, outcome);
+    checkSource(source);
+    remember(signal);
+    await Promise.all([loadModels(), serverAwake()]);
+    const settings = chosenSettings();
+    const job = { files: source.files, temperature: chosenTemperature(), query: chosenQuery() };
+    const outcome = await fittedForecast(job, signal);
+    await clickFinished();
+    if (signal.aborted) return;
+    workingSettings = settings;
+    showAnswer(source, outcome);
   } catch (problem) {
-    if (!signal.aborted) showProblem(problem, { retry: forecast, startAgain });
+    await clickFinished();
+    if (signal.aborted) return;
+    if (!(problem instanceof Problem)) console.error(problem);
+    showProblem(problem, source, workingSettings, { retry: update, startAgain });
   }
+}
+
+function update() {
+  if (source) updated = forecast(nextSignal());
+}
+
+function open(newSource) {
+  source = newSource;
+  workingSettings = null;
+  resetOptions(source);
+  showAway();
+  showSource(source);
+  update();
 }
 
 function startAgain() {
   nextSignal();
   source = null;
+  forget();
   showStart();
 }
 
 watchSources((newSource) => {
-  source = newSource;
-  resetOptions(source.options);
-  showSource(source);
-  forecast();
+  forget();
+  open(newSource);
 });
-watchOptions(forecast);
+watchOptions(update);
+watchTakeaway(() => updated);
 byId("start-again").onclick = startAgain;
 
-// This first request also shows whether the service wants a key.
-loadModels().catch((problem) => showText("start-problem", problem.message));
-loadChartLibrary().catch(console.error);
+// These first requests also show whether the service wants a key.
+wakeServer();
+loadModels().catch((problem) => showText("start-problem", wordsFor(problem).reason));
+keptSource().then((kept) => kept && !source && open(kept));

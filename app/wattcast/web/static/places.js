@@ -3,7 +3,8 @@
 import { byId } from "./dom.js";
 
 const LETTERS = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
-const NOT_COUNTRIES = ["EU", "EZ", "QO", "UN", "XA", "XB", "ZZ"];
+// Browsers name these too, but ISO 3166 gives them to no country.
+const NOT_COUNTRIES = "AC CP CQ DG EA EU EZ IC QO TA UN XA XB ZZ".split(" ");
 
 const regionNames = new Intl.DisplayNames("en", { type: "region", fallback: "none" });
 const isCurrent = (code) => new Intl.Locale(`und-${code}`).region === code;
@@ -16,8 +17,10 @@ const countries = LETTERS.flatMap((first) => LETTERS.map((second) => first + sec
 
 export function suggestPlaces() {
   byId("zones").append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option(zone)));
-  byId("countries").append(...countries.map(({ code, name }) => new Option(name, code)));
+  byId("countries").append(...countries.map(({ code, name }) => new Option(name)));
 }
+
+export const countryName = (code) => countries.find((each) => each.code === code)?.name ?? code;
 
 /** "Norway" gives "NO". Anything else is left for the service to judge. */
 export function countryCode(text) {

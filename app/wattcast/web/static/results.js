@@ -1,26 +1,44 @@
 // What the page shows about a source: waiting, an answer, a question or a failure.
 
-import { hideBacktest, showBacktest } from "./backtest.js";
-import { clearChart, showChart } from "./chart.js";
-import { announce, byId, listItems } from "./dom.js";
-import { showHeadline } from "./headline.js";
-import { controlOf, forgetReading, showReading } from "./options.js";
-import { askQuestion, clearQuestion, goToQuestion, isQuestion } from "./question.js";
+import { withQuery } from "./api.js";
+import { showChart } from "./chart.js";
+import { announce, button, byId, listItems } from "./dom.js";
+import { dayAfter, stepName } from "./format.js";
+import { headlineInWords, showDays, showHeadline } from "./headline.js";
+import { keepDay, keptDay } from "./memory.js";
+import { controlOf, showReading } from "./options.js";
+import { answerButton, answerButtons, blame, clearMarks, mark } from "./question.js";
+import { wordsFor } from "./refusals.js";
 import { hideTakeaway, showTakeaway } from "./takeaway.js";
+import { showTrust } from "./trust.js";
+import { showUnusual } from "./unusual.js";
+import { weekOf } from "./week.js";
 
-const REFUSED_FOR_GOOD = [413, 422];
+const TESTED_DAYS = 365;
+const CHECKED_DAYS = 14;
 
-function markBusy(busy) {
+let shown = null;
+let pickedId = null;
+
+/** Whatever is on the page stays, dimmed, so that nothing moves under the pointer. */
+export function showBusy(busy = true) {
   byId("results").classList.toggle("busy", busy);
-  byId("takeaway").inert = busy; // it still holds the options from before the change
+  byId("working").hidden = !busy;
 }
 
 function showOnly(id) {
-  for (const each of ["waiting", "stopped", "answer"]) byId(each).hidden = each !== id;
-  markBusy(false);
+  showBusy(false);
+  clearMarks();
+  for (const each of ["waiting", "stopped"]) byId(each).hidden = each !== id;
+  // A covered answer keeps its room, so that the controls below it stay where they are.
+  byId("answer").hidden = id === "waiting" || (id === "stopped" && byId("answer").hidden);
+  byId("answer").classList.toggle("covered", id !== "answer");
+  byId("results").classList.remove("hopeless");
   if (id === "answer") return;
-  clearChart();
-  hideBacktest();
+  shown = null;
+  byId("remarks").hidden = true;
+  showTrust(null);
+  showUnusual(null);
   hideTakeaway();
 }
 
@@ -33,49 +51,79 @@ export function showStart() {
 
 export function showSource({ title, synthetic }) {
   showOnly("waiting");
+  pickedId = keptDay();
   byId("source-name").textContent = title;
   byId("synthetic").hidden = !synthetic;
-  byId("start").hidden = true;
+  byId("details").hidden = byId("start").hidden = true;
   byId("results").hidden = false;
-  byId("source-name").focus();
+  byId("source-name").focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
-/** An answer that is there stays, dimmed, so that the page does not jump at every change. */
-export function showBusy() {
-  clearQuestion();
-  if (byId("answer").hidden) showOnly("waiting");
-  markBusy(true);
+function periodOf({ days, whole, usual }) {
+  return [...days, whole].find(({ id }) => id === pickedId) ?? usual;
+}
+
+function showPeriod() {
+  const period = periodOf(shown.week);
+  showHeadline(shown.week, period);
+  showChart(shown.week, period);
+  showTakeaway(shown, shown.week, period);
+}
+
+byId("days").onchange = ({ target }) => {
+  keepDay((pickedId = target.value));
+  showPeriod();
+};
+
+function caption({ read }, { query }) {
+  const zone = read.timezone ? ` Times are in ${read.timezone.replaceAll("_", " ")}.` : "";
+  const step = stepName(query.step_minutes);
+  return `The average over each ${step}. The real value falls in the likely range about 8 times in 10.${zone}`;
+}
+
+/** The two slower questions go one after the other, which leaves the server free for the next forecast. */
+async function showPast(outcome) {
+  const { end, hours } = outcome.answer.read;
+  const past = withQuery(outcome.job, { hours: undefined, step_minutes: undefined, limit_kw: undefined });
+  const latest = (days) => withQuery(past, { since: dayAfter(end, -days) });
+  await showTrust(end && hours > 24 * TESTED_DAYS ? latest(TESTED_DAYS) : past);
+  if (shown === outcome) showUnusual(end && latest(CHECKED_DAYS));
 }
 
 export function showAnswer(source, { answer, job, inBrowserZone }) {
   showOnly("answer");
-  showHeadline(answer);
-  showChart(answer.chart);
+  shown = { source, job, answer, week: weekOf(answer, job) };
+  showDays(shown.week, periodOf(shown.week));
+  showPeriod();
+  byId("caption").textContent = caption(answer, job);
   byId("notes").replaceChildren(...listItems(answer.notes));
+  byId("remarks").hidden = !answer.notes.length;
   showReading(answer.read, inBrowserZone);
-  showTakeaway(job, source);
-  showBacktest(job, answer.notes);
-  announce(answer.summary);
+  announce([byId("outdated").textContent, headlineInWords()].join(" "));
+  showPast(shown);
 }
 
-function showStopped(title, reason, action, onclick) {
+/** `workingSettings` are the last that gave an answer for this source, if any did. */
+export function showProblem(problem, source, workingSettings, { retry, startAgain }) {
+  const blamed = blame(problem, workingSettings);
+  const { kind, title, reason } = wordsFor(problem, source, blamed);
+  const chooseOthers = () => [button("Choose other readings", startAgain, "primary")];
+  const waysOn = {
+    outage: () => [button("Try again", retry, "primary")],
+    hopeless: chooseOthers,
+    mendable: chooseOthers,
+    question: () => answerButtons(problem),
+    mistake: () => [answerButton("Undo", blamed.option, blamed.before)],
+  };
   showOnly("stopped");
-  forgetReading();
+  byId("results").classList.toggle("hopeless", kind === "hopeless");
   byId("stopped-title").textContent = title;
   byId("stopped-reason").textContent = reason;
-  Object.assign(byId("carry-on"), { textContent: action, onclick });
-  announce(`${title}. ${reason}`);
-}
-
-export function showProblem(problem, { retry, startAgain }) {
-  if (isQuestion(problem)) {
-    const label = controlOf(problem.option).labels[0].textContent.toLowerCase();
-    const reason = `Check the ${label}, and the forecast will follow.`;
-    showStopped("One question first", reason, "Go to the question", () => goToQuestion(problem.option));
-    askQuestion(problem);
-  } else if (REFUSED_FOR_GOOD.includes(problem.status)) {
-    showStopped("No forecast from these readings", problem.message, "Choose others", startAgain);
-  } else {
-    showStopped("The forecast did not arrive", problem.message, "Try again", retry);
-  }
+  byId("ways-on").replaceChildren(...waysOn[kind]());
+  byId("cause").hidden = kind !== "mendable";
+  byId("cause-text").textContent = kind === "mendable" ? problem.message : "";
+  if (kind === "mistake") mark(controlOf(blamed.option), reason);
+  else if (kind === "question") mark(controlOf(problem.option), title);
+  else announce(`${title}. ${reason}`);
 }

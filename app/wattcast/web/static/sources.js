@@ -1,20 +1,28 @@
 // The ways in: a chosen or dropped file, pasted text and the example.
-// Each gives a source: `{ title, files, onDisk, synthetic, options }`.
+// Each gives a source: `{ title, files, folders, onDisk, synthetic, settings }`.
 
-import { getExample } from "./api.js";
+import { getExample, Problem, wakeServer } from "./api.js";
 import { byId, showText } from "./dom.js";
 import { latestOnly } from "./latest.js";
+import { wordsFor } from "./refusals.js";
 
-function ofFiles(fileList) {
+function ofFiles(fileList, folders = []) {
   const files = [...fileList];
   const title = files.length > 1 ? `${files[0].name} and ${files.length - 1} more` : files[0].name;
-  return { title, files, onDisk: true };
+  return { title, files, folders, onDisk: true };
 }
 
 const ofText = (text) => ({ title: "Pasted readings", files: [new File([text], "readings.txt")] });
 
-function ofExample({ content, options }) {
-  return { title: "An example home", files: [new File([content], "synthetic-home.csv")], synthetic: true, options };
+function ofExample({ content, settings }) {
+  return { title: "An example home", files: [new File([content], "synthetic-home.csv")], synthetic: true, settings };
+}
+
+/** Refuse what cannot hold readings, before any of it leaves the browser. */
+export function checkSource({ files, folders = [] }) {
+  if (folders.length) throw new Problem({ code: "folder", facts: { files: folders } });
+  const media = files.filter(({ type }) => /^(image|video|audio)\//.test(type)).map(({ name }) => name);
+  if (media.length) throw new Problem({ code: "not_a_table", facts: { files: media } });
 }
 
 export function watchSources(onSource) {
@@ -22,10 +30,14 @@ export function watchSources(onSource) {
   const give = (source) => {
     nextSignal(); // an example that is still on its way is no longer wanted
     showText("start-problem", "");
+    byId("pasted").value = ""; // or the next paste would be added to this one
     onSource(source);
   };
 
-  byId("choose").onclick = () => byId("files").click();
+  byId("choose").onclick = () => {
+    wakeServer();
+    byId("files").click();
+  };
   byId("files").onchange = ({ target }) => {
     if (target.files.length) give(ofFiles(target.files));
     target.value = ""; // so that the same file can be chosen again
@@ -50,25 +62,29 @@ export function watchSources(onSource) {
       const example = await getExample(signal);
       if (!signal.aborted) give(ofExample(example));
     } catch (problem) {
-      if (!signal.aborted) showText("start-problem", problem.message);
+      if (!signal.aborted) showText("start-problem", wordsFor(problem).reason);
     }
     button.ariaBusy = "false";
   };
 
-  watchDrops((files) => give(ofFiles(files)));
+  watchDrops(give);
 }
 
-function watchDrops(onFiles) {
+function watchDrops(onSource) {
   const isOurs = ({ dataTransfer, target }) => dataTransfer.types.includes("Files") && target.type !== "file";
   const highlight = (on) => document.body.classList.toggle("dragging", on);
   document.addEventListener("dragover", (event) => {
-    if (highlight(isOurs(event))) event.preventDefault();
+    if (!highlight(isOurs(event))) return;
+    event.preventDefault();
+    wakeServer();
   });
   document.addEventListener("dragleave", () => highlight(false));
   document.addEventListener("drop", (event) => {
     highlight(false);
     if (!isOurs(event)) return;
     event.preventDefault();
-    if (event.dataTransfer.files.length) onFiles(event.dataTransfer.files);
+    const { files, items } = event.dataTransfer;
+    const folders = [...items].map((item) => item.webkitGetAsEntry()).filter((entry) => entry?.isDirectory);
+    if (files.length) onSource(ofFiles(files, folders.map(({ name }) => name)));
   });
 }
