@@ -13,7 +13,9 @@ MEASURES = ("mae", "rmse", "bias", "gain", "coverage_80", "mean_bias")
 
 def figures(entries, *keys):
     keys = keys or ("name",)
-    return {(*map(it.get, keys), name): it[name] for it in entries for name in MEASURES}
+    return {
+        (*map(it.get, keys), name): it[name] for it in entries for name in MEASURES if it[name] is not None
+    }
 
 
 def assert_same(found, expected, *keys):

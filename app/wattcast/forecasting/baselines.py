@@ -16,7 +16,13 @@ def last_week(load: Floats, ahead: int, step: Step = HOURLY) -> Floats:
 
 
 def seven_day_mean(load: Floats, ahead: int, step: Step = HOURLY) -> Floats:
-    days = load[:, -step.per_week :].reshape(len(load), -1, step.per_day)
+    """The seven days end with each row's last reading, as they would if a gap at the end were cut off."""
+    week = load[:, -step.per_week :].copy()
+    earlier = load[:, -2 * step.per_week : -step.per_week]
+    if count := earlier.shape[1]:
+        is_late = np.logical_and.accumulate(np.isnan(week[:, ::-1]), axis=1)[:, ::-1]
+        np.copyto(week[:, -count:], earlier, where=is_late[:, -count:])
+    days = week.reshape(len(load), -1, step.per_day)
     seen = np.isfinite(days).sum(axis=1)
     mean = np.nansum(days, axis=1) / seen.clip(1)
     return _repeat(np.where(seen > 0, mean, _latest(load, step.per_day)), ahead)

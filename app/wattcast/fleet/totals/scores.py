@@ -30,9 +30,8 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
     portfolio, layout = run.portfolio(Survey()), run.fleet.layout
     forecasts = _by_total(forecasts, run, portfolio.totals)
     scorer = Scorer(forecasts, options, portfolio.coarsest, portfolio.end_second, layout.unit)
-    groups = {
-        str(it): scorer.issued(rows) for (it,), rows in scorer.rows.partition_by("id", as_dict=True).items()
-    }
+    rows = scorer.rows.partition_by("id", as_dict=True)
+    groups = {group: scorer.issued(rows[(group,)]) for group in portfolio.totals if (group,) in rows}
     known = {group: scorer.latest_known(issued) for group, issued in groups.items()}
     if traceable := {group: it for group, it in groups.items() if not np.isnan(it.baseline).all()}:
         for group, pasts in _pasts(portfolio, traceable, dict(known)):

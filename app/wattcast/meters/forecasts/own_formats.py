@@ -19,8 +19,9 @@ from wattcast.units import HOURS_PER_DAY
 Columns = dict[str, list[Any]]
 
 _HEADING = re.compile(r"^Forecast by \S+,.* for each .*hour\r?$", re.M)
-_STEP = re.compile(r"[A-Z][a-z]{2} (\d{4}-\d\d-\d\d \d\d:\d\d) (\S+)((?: +-?[\d,.]+)+)")
-_SHARED_ZONE_NAMES = ("CST", "PST")  # China's and the Philippines' too, so the site's zone must decide
+_STEP = re.compile(r"[A-Z][a-z]{2} (\d{4}-\d\d-\d\d \d\d:\d\d \S+)((?: +-?[\d,.]+)+)")
+_REPLAYED = re.compile(r"\s*issued {2,}model {2,}time {2,}forecast")
+_SHARED_ZONE = re.compile(" [CP]ST")  # China's and the Philippines' too, so the site's zone must decide
 
 
 def load_forecast_table(file: MeterFile) -> Table:
@@ -68,6 +69,9 @@ def _is_running_sum(answer: dict[str, Any]) -> bool:
 
 def _from_text(blocks: Iterator[str]) -> Table:
     first = next(blocks)
+    if _REPLAYED.match(first):
+        lines = (line.strip() for block in chain([first], blocks) for line in block.splitlines())
+        return delimited_table(iter([_SHARED_ZONE.sub("", re.sub(" {2,}", "\t", "\n".join(lines)))]))
     if not _HEADING.search(first):
         return delimited_table(chain([first], blocks))
     return _table(_printed_forecasts("\n".join([first, *blocks]).splitlines()))
@@ -78,8 +82,8 @@ def _printed_forecasts(lines: list[str]) -> Iterator[Columns]:
     for start, stop in pairwise([*starts, len(lines)]):
         steps = [found for line in lines[start:stop] if (found := _STEP.fullmatch(line))]
         names = lines[start + 2].partition("hour")[2].split()
-        values = zip(*(it[3].replace(",", "").split() for it in steps), strict=True)
-        times = [it[1] if it[2] in _SHARED_ZONE_NAMES else f"{it[1]} {it[2]}" for it in steps]
+        values = zip(*(it[2].replace(",", "").split() for it in steps), strict=True)
+        times = [_SHARED_ZONE.sub("", it[1]) for it in steps]
         columns: Columns = {"time": times} | dict(zip(names, map(list, values), strict=True))
         group = re.fullmatch(r"[^:]+: (.*[^.])", lines[start - 1]) if start else None
         yield ({"group": [group[1]] * len(steps)} if group else {}) | columns
