@@ -94,20 +94,19 @@ class _Watch:
     def add_alarm(self, alarm: Alarm, day: int) -> None:
         """Begin a change, unless one that is known accounts for these hours."""
         hours = np.arange(alarm.start, alarm.stop)
+        excess = self.expected.excess(alarm.origin, hours)
+        rise = max(known_median(excess), float(excess.mean()))
+        hours = hours[excess >= STILL_ON * rise]
+        change = Change(alarm.origin, int(hours[0]), int(hours[-1]) + 1, rise, [day], day)
         for known in self.changes:
             if known.alarm_days == [day] and known.overlaps(hours):
-                known.stop = max(known.stop, alarm.stop)
+                known.stop = max(known.stop, change.stop)
                 return
             if self._explains(known, hours, day):
                 # A load left on overnight is told twice: in the evening, and in full once it is over.
                 if known.last_day < day and known.stop - known.start <= HOURS_PER_DAY:
                     known.alarm_days.append(day)
                 return
-        excess = self.expected.excess(alarm.origin, hours)
-        rise = max(known_median(excess), float(excess.mean()))
-        is_high = excess >= STILL_ON * rise
-        start, stop = alarm.start + int(is_high.argmax()), alarm.stop - int(is_high[::-1].argmax())
-        change = Change(alarm.origin, start, stop, rise, [day], day)
         self._go_back(change)
         change.stop = self._stop(change, self.expected.record.hours_of(day).stop)
         self.changes.append(change)
