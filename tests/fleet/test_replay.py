@@ -80,3 +80,13 @@ def test_each_meter_is_scored_by_period_as_it_is_alone_and_all_are_pooled(street
         f"2026-03-30    {(last_week['forecast'] - last_week['actual']).abs().mean():.3f}"
         in wattcast(*words).stdout
     )
+
+
+def test_groups_get_the_same_scores_in_every_format(street, saved, wattcast, table_of):
+    words = ("backtest", saved(street), *ROUTINE, "--group-by", "feeder")
+    scores, _ = table_of(*words)
+    assert_frame_equal(pl.read_csv(wattcast(*words, "--format", "csv").stdout_bytes), scores, **CLOSE)
+    document = json.loads(wattcast(*words, "--format", "json").stdout)
+    overall = scores.filter(pl.col("hour_ahead").is_null(), name="gru").select("group", "mae")
+    assert [(it["group"], it["scores"][0]["mae"]) for it in document["groups"]] == overall.rows()
+    assert document["group_by"] == "feeder" and "only 4 days" in document["notes"][-1]

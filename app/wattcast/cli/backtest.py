@@ -77,7 +77,7 @@ def backtest(
         )
         if isinstance(totals, BacktestReport):
             return
-        destination.send(totals, totals.notes)
+        destination.send(totals.pieces(destination.form), totals.notes)
         report = next(iter(totals.reports.values()))
     if plot:
         save_plot(report.chart(), plot)

@@ -17,7 +17,7 @@ from wattcast.errors import BadInput, quoted
 from wattcast.fleet.sources.files import FleetFiles, list_files
 from wattcast.reports.formats import MEDIA_TYPES, Report, write
 from wattcast.runtime.catalog import Catalog
-from wattcast.writing import claim, is_stream, same_file, write_errors, write_file
+from wattcast.writing import claim, is_stream, replacing, same_file, write_errors
 
 if TYPE_CHECKING:
     from wattcast.fleet.output import Output
@@ -67,14 +67,17 @@ class Destination:
         other = Destination(form, None if path == STANDARD_OUTPUT else path, option=option)
         return other if _could_be_folder(path) else other.as_one_file()
 
-    def send(self, result: Report | bytes, notes: Iterable[str] = ()) -> None:
-        content = result if isinstance(result, bytes) else write(result, self.form)
+    def send(self, result: Report | bytes | Iterator[bytes], notes: Iterable[str] = ()) -> None:
+        if not isinstance(result, Iterator):
+            result = iter([result if isinstance(result, bytes) else write(result, self.form)])
         say(*notes)
         if self.path:
-            write_file(self.path, content)
+            with replacing(self.path) as stream:
+                stream.writelines(result)
         else:
             with write_errors("to standard output"):
-                click.echo(content, nl=False)
+                for piece in result:
+                    click.echo(piece, nl=False)
 
 
 def report_destination(*other_formats: str, folders: bool = False) -> Callable[[Command], Command]:

@@ -1,14 +1,15 @@
 """The report on a fleet's total, or on each group's, with the meters that it could not simply add."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+import orjson
 import polars as pl
 
 from wattcast.reports.days import DaysReport
 from wattcast.reports.forecast import ForecastReport
-from wattcast.reports.formats import Report
+from wattcast.reports.formats import Report, csv_bytes, write
 
 WHOLE_FLEET = "(total)"
 R = TypeVar("R", bound=Report, covariant=True)
@@ -45,3 +46,18 @@ class TotalsReport(Generic[R]):
             return documents[WHOLE_FLEET] | {"notes": self.notes}
         groups = [{"group": group} | document for group, document in documents.items()]
         return {"group_by": self.group_column, "groups": groups, "notes": self.notes}
+
+    def pieces(self, form: str) -> Iterator[bytes]:
+        """Write JSON and CSV a group at a time, as thousands of groups at once would take a gigabyte."""
+        alone = (replace(self, reports={group: it}) for group, it in self.reports.items())
+        if self.group_column is None or form not in ("csv", "json"):
+            yield write(self, form)
+        elif form == "csv":
+            yield from (csv_bytes(it.frame(), header=not at) for at, it in enumerate(alone))
+        else:
+            yield b'{"group_by":%b,"groups":[' % orjson.dumps(self.group_column)
+            for at, it in enumerate(alone):
+                yield b"," * bool(at) + orjson.dumps(
+                    it.document()["groups"][0], option=orjson.OPT_SERIALIZE_NUMPY
+                )
+            yield b'],"notes":%b}\n' % orjson.dumps(self.notes)
