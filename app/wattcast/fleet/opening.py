@@ -21,6 +21,7 @@ from wattcast.fleet.reading.layout import Layout
 from wattcast.fleet.reading.sampling import learn_layout
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.sources.frame import FleetFrame
+from wattcast.fleet.workers.memory import keep_freed_memory
 from wattcast.meters import MeterFile, MeterHours
 from wattcast.meters.phrases import counted
 from wattcast.progress import Advance, ignore
@@ -48,6 +49,7 @@ def open_fleet(
     slow_work: bool = False,
 ) -> Iterator[Fleet]:
     """With `work`, what is finished stays in that folder after an interruption, for the next run."""
+    keep_freed_memory()
     identity, weather = files.identity(), _weather(files)
     with ExitStack() as stack:
         partitions: Partitions | FramePartitions

@@ -24,6 +24,7 @@ STEADY_ZONES = {float(hours): f"Etc/GMT{-hours:+}" for hours in range(-12, 15) i
     6.5: "Asia/Yangon",
     9.5: "Australia/Darwin",
 }
+_LIKE_A_FORMULA = r"^[=+\-@\t\r]"
 
 
 class Report(Protocol):
@@ -55,8 +56,16 @@ def time_column(seconds: "pl.Series", zone: tzinfo | None) -> "pl.Series":
 def csv_bytes(frame: "pl.DataFrame", header: bool = True) -> bytes:
     import polars as pl
 
-    # A spreadsheet runs text that begins like a formula, unless an apostrophe comes first.
-    as_text = frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
+    def spelled(column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Datetime:  # a fleet's meters share their times, which are slow to write
+            distinct = column.unique()
+            texts = distinct.dt.strftime("%Y-%m-%dT%H:%M:%S%:z")
+            return column.to_physical().replace_strict(distinct.to_physical(), texts, return_dtype=pl.String)
+        # A spreadsheet runs text that begins like a formula, unless an apostrophe comes first.
+        if column.dtype == pl.String and column.str.contains(_LIKE_A_FORMULA).any():
+            return column.str.replace(_LIKE_A_FORMULA, "'$0")
+        return column
+
     buffer = io.BytesIO()
-    as_text.write_csv(buffer, include_header=header, datetime_format="%Y-%m-%dT%H:%M:%S%:z")
+    frame.with_columns(map(spelled, frame)).write_csv(buffer, include_header=header)
     return buffer.getvalue()

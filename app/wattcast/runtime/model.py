@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Model:
         return run_in_parts(self.graph, inputs)
 
 
+# Opening a graph takes a tenth of a second, and a fleet's command, run and workers each ask for the model.
+_IN_USE: WeakValueDictionary[object, Model] = WeakValueDictionary()
+
+
 def load_model(folder: Path, runtime: Runtime = "onnx", device: DeviceChoice = "cpu") -> Model:
     manifest = read_manifest(folder)
     if GRAPH_FILES[runtime] not in manifest.sha256:
@@ -45,7 +50,8 @@ def load_model(folder: Path, runtime: Runtime = "onnx", device: DeviceChoice = "
     open_on = partial(_open_and_try, folder, content, spec, runtime)
     model = partial(Model, folder.name, manifest, spec, runtime)
     if device == "cpu":
-        return model(open_on("cpu"))
+        key = folder.name, repr(manifest), runtime
+        return _IN_USE.get(key) or _IN_USE.setdefault(key, model(open_on("cpu")))
     try:
         gpu = open_on("cuda")
     except (DeviceUnavailable, BadModel) as error:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,18 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.fleet.partitions.index import Partitions, partition_rows, save_chunk, scan_chunk
-from wattcast.fleet.partitions.rows import Rows
+from wattcast.fleet.partitions.rows import Rows, runs_of
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.progress import Advance
 
 CHUNK_ROWS = 3_000_000
 CHUNK_BYTES = 100_000_000
-ID_BATCH_ROWS = 2_000_000
+CHUNKS_AT_ONCE = 2  # more would take more memory
 ROWS_PER_PROBE = 2_000  # the ids of these rows show where to divide
 IN_PLACE_BYTES = 200_000  # smaller files are read faster once they are gathered into chunks
 INDEX = "index.arrow"
+
+Chunk = dict[int, list[pl.DataFrame]]  # batches of rows, by the number of their file
 
 
 def divide(
@@ -42,8 +45,8 @@ def _in_place(fleet: FleetFiles, folder: Path, slow_work: bool) -> pl.DataFrame 
         return None
     parts: list[pl.DataFrame] = []
     for number, file in enumerate(fleet.files):
-        for batch in file.batches([fleet.meter_column], ID_BATCH_ROWS):
-            parts.append(Rows.of(batch, fleet.meter_column, number).runs)
+        for batch in file.runs(fleet.meter_column):
+            parts.append(runs_of(batch, number))
             # Now and then, to end early.
             if len(parts).bit_count() == 1 and not _are_together(pl.concat(parts)):
                 return None
@@ -73,32 +76,39 @@ def _are_together(runs: pl.DataFrame) -> bool:
 
 def _through_disk(fleet: FleetFiles, folder: Path, advance: Advance, slow_work: bool) -> pl.DataFrame:
     """Sort chunks of rows by meter, save them and index them. A range of ids is a slice of each chunk."""
-    probes = [_save(chunk, folder, at) for at, chunk in enumerate(_chunks(fleet, advance))]
+    saved: list[Future[pl.Series]] = []
+    with ThreadPoolExecutor(CHUNKS_AT_ONCE) as threads:
+        for chunk in _chunks(fleet, advance):
+            saved.append(threads.submit(_save, chunk, fleet.meter_column, folder, len(saved)))
+            if len(saved) >= CHUNKS_AT_ONCE:
+                saved[-CHUNKS_AT_ONCE].result()
+    probes = [each.result() for each in saved]
     if not any(map(len, probes)):
         raise BadInput("file", f"No row has a meter's id in {fleet.meter_column!r}. Export it again.")
     firsts = _first_ids(pl.concat(probes).sort(), slow_work)
     return pl.concat(_slices(folder, chunk, firsts) for chunk in range(len(probes)))
 
 
-def _chunks(fleet: FleetFiles, advance: Advance) -> Iterator[Rows]:
-    parts: list[Rows] = []
-    filled, last_file = 0.0, 0  # as a share of a chunk
+def _chunks(fleet: FleetFiles, advance: Advance) -> Iterator[Chunk]:
+    chunk: Chunk = {}
+    filled = 0.0  # as a share of a chunk
     for number, file in enumerate(fleet.files):
         for batch in file.batches(fleet.columns):
             # A large file begins a chunk, since its own rows are often in order already.
-            if filled >= (1 if number == last_file else 0.25):
-                yield Rows.joined(parts).by_meter()
-                parts, filled = [], 0
-            parts.append(Rows.of(batch, fleet.meter_column, number))
+            if filled >= (1 if number in chunk else 0.25):
+                yield chunk
+                chunk, filled = {}, 0
+            chunk.setdefault(number, []).append(batch)
             filled += max(batch.height / CHUNK_ROWS, batch.estimated_size() / CHUNK_BYTES)
-            last_file = number
             advance(batch.height)
-    if parts:
-        yield Rows.joined(parts).by_meter()
+    if chunk:
+        yield chunk
 
 
-def _save(chunk: Rows, folder: Path, number: int) -> pl.Series:
-    """Save a chunk, and give the ids of evenly spaced rows."""
+def _save(batches: Chunk, meter_column: str, folder: Path, number: int) -> pl.Series:
+    """Sort a chunk and save it, emptying `batches` to free them. Gives the ids of evenly spaced rows."""
+    tables = ((file, pl.concat(batches.pop(file), how="vertical_relaxed")) for file in list(batches))
+    chunk = Rows.joined([Rows.gathered(table, meter_column, file) for file, table in tables]).by_meter()
     for kind, table in (("runs", chunk.runs), ("rows", chunk.cells)):
         save_chunk(table, folder, number, kind)
     ids = chunk.ids.gather(chunk.owners(np.arange(chunk.cells.height - 1, -1, -ROWS_PER_PROBE)))

@@ -21,7 +21,7 @@ class FramePartitions:
 
     @classmethod
     def of(cls, fleet: FleetFrame, slow_work: bool) -> "FramePartitions":
-        rows = Rows.of(fleet.frame.select(fleet.columns), fleet.meter_column, 0)
+        rows = Rows.gathered(fleet.frame.select(fleet.columns), fleet.meter_column, 0)
         if rows.ids.n_unique() < len(rows.ids) or "" in rows.ids:
             rows = rows.by_meter()  # which puts the rows with no id first
         ids, run_starts = rows.runs["meter"], np.r_[0, rows.runs["count"].to_numpy().cumsum()]

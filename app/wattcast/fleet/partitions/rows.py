@@ -12,6 +12,13 @@ from wattcast.meters.tables.table import tidy
 from wattcast.runtime.tensors import Integers
 
 
+def runs_of(ids: pl.Series, file: int) -> pl.DataFrame:
+    """Make `Rows.runs` from a file's ids, as `Series.rle` gives them."""
+    counts, values = ids.struct.unnest()
+    runs = tidy(values.cast(pl.String).to_frame("meter")).fill_null("")
+    return runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts.cast(pl.Int64))
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     runs: pl.DataFrame  # meter, file, count
@@ -19,10 +26,19 @@ class Rows:
 
     @classmethod
     def of(cls, batch: pl.DataFrame, meter_column: str, file: int) -> "Rows":
-        counts, values = batch[meter_column].rle().struct.unnest()
-        runs = tidy(values.to_frame("meter")).fill_null("")
-        runs = runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts.cast(pl.Int64))
-        return cls(runs, batch.drop(meter_column))
+        return cls(runs_of(batch[meter_column].rle(), file), batch.drop(meter_column))
+
+    @classmethod
+    def gathered(cls, table: pl.DataFrame, meter_column: str, file: int) -> "Rows":
+        """Like `of`, but where meters take turns, first bring each one's rows together, in their order."""
+        ids, head = table[meter_column], table[meter_column].head(1000)
+        if 2 * len(head.rle()) > len(head):
+            # Text is quick to sort only where long stretches of it are in order.
+            together = table.sort(ids if head.is_sorted() else ids.hash(), maintain_order=True)
+            rows = cls.of(together, meter_column, file)
+            if rows.runs["meter"].n_unique() == rows.runs.height:  # or else an id is spelled in two ways
+                return rows
+        return cls.of(table, meter_column, file)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":

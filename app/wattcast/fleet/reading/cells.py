@@ -90,8 +90,7 @@ def _rows_with_telling_labels(cells: pl.DataFrame, plain: Plain) -> Integers:
     """Find the rows with another flag, unit or direction than the sampled meters had."""
     found = [np.empty(0, np.int64)]
     for name, usual in plain.usual_labels.items():
-        labels = cells[name].cast(pl.String)
-        others = [label for label in labels.unique() if label != usual]
+        others = [label for label in cells[name].unique().cast(pl.String) if label != usual]
         if says(name, "unit") or unit_in(usual or ""):
             telling = others
         elif says(name, "status", "invalid"):
@@ -102,6 +101,7 @@ def _rows_with_telling_labels(cells: pl.DataFrame, plain: Plain) -> Integers:
         else:
             continue
         if telling:
+            labels = cells[name].cast(pl.String)
             matches = labels.is_in(pl.Series(telling, dtype=pl.String).implode(), nulls_equal=True)
             found.append(matches.arg_true().to_numpy().astype(np.int64))
     return np.concatenate(found)

@@ -115,7 +115,9 @@ def _plain(samples: list[Rows], layout: Layout) -> Plain | None:
     read = {*layout.time_columns, *numbers, *(it.column for it in source.channels)}
     labels = [cells[name] for name in by_name if name in source.table.kinds and name not in read]
     return Plain(
-        stamps=cells.select(layout.time_columns).unique(maintain_order=True),
+        stamps=cells.select(layout.time_columns)
+        .cast({pl.Categorical: pl.String})
+        .unique(maintain_order=True),
         stamp_zone=source.zones.stamps,
         loads=loads,
         covariates=covariates,

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
-from functools import lru_cache
+from threading import Lock
 
 import numpy as np
 import polars as pl
+from cachetools import LRUCache, cached
 
 from wattcast.bounds import FIRST_YEAR, LAST_YEAR
 from wattcast.errors import BadInput
@@ -41,11 +42,11 @@ def place_rows(rows: Rows, layout: Layout, plain: Plain) -> Stamps:
         stamps = Stamps(times, None, NO_ROWS, odd, odd)
         return stamps if kind.time_zone else _from_wall_clock(stamps, rows, plain)
 
-    distinct, place = _number_distinct(pl.concat([plain.stamps, cells], how="vertical_relaxed"))
-    place = place[plain.stamps.height :]
-    timeline = sampled = _sampled_timeline(layout, plain)
-    if distinct.height > plain.stamps.height:
-        timeline = _timeline(distinct, layout)
+    own, place = _number_distinct(cells)
+    both = pl.concat([plain.stamps, own.cast({pl.Categorical: pl.String})], how="vertical_relaxed")
+    distinct, among_both = _number_distinct(both)
+    place = among_both[plain.stamps.height :][place]
+    sampled, timeline = _timeline(plain.stamps, layout), _timeline(distinct, layout)
     # The same dates must be read alike in every partition, whatever others stand beside them.
     if not np.array_equal(timeline.wall[: plain.stamps.height], sampled.wall, equal_nan=True):
         raise BadInput("date_order", "The dates are written in more than one way.")
@@ -68,19 +69,20 @@ def place_rows(rows: Rows, layout: Layout, plain: Plain) -> Stamps:
 
 def _number_distinct(cells: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
     """Give the distinct rows in their order, and each row's place among them."""
-    if cells.dtypes == [pl.String] and not (texts := cells.to_series()).has_nulls():
-        distinct = texts.unique(maintain_order=True)  # as an enum's codes, at a third of a join's cost
-        return distinct.to_frame(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+    if cells.dtypes in ([pl.String], [pl.Categorical]) and not (texts := cells.to_series()).has_nulls():
+        if texts.dtype == pl.String:  # coded, at a third of a join's cost
+            texts = texts.cast(pl.Categorical(pl.Categories.random()))
+        distinct = texts.unique(maintain_order=True)
+        places = np.empty((codes := distinct.to_physical().to_numpy()).max() + 1, np.int64)
+        places[codes] = np.arange(len(codes))
+        return distinct.cast(pl.String).to_frame(), places.take(texts.to_physical().to_numpy())
     numbered = cells.unique(maintain_order=True).with_row_index("\0place")
     joined = cells.join(numbered, on=cells.columns, how="left", nulls_equal=True, maintain_order="left")
     return numbered.drop("\0place"), joined["\0place"].to_numpy().astype(np.int64)
 
 
-@lru_cache(maxsize=4)
-def _sampled_timeline(layout: Layout, plain: Plain) -> Timeline:
-    return _timeline(plain.stamps, layout)
-
-
+# Most partitions have the very same stamps.
+@cached(LRUCache(8), lambda stamps, layout: (stamps.hash_rows().to_numpy().tobytes(), layout), Lock())
 def _timeline(stamps: pl.DataFrame, layout: Layout) -> Timeline:
     timeline = find_timeline(Table(tidy(stamps)), layout.options, [])
     if timeline is None:

@@ -22,6 +22,8 @@ from wattcast.meters.tables.header import find_table
 from wattcast.meters.tables.table import tidy
 from wattcast.meters.tables.title import title_unit, title_zone
 
+_WITH_SECONDS = r":\d\d:(0[1-9]|[1-5]\d)"
+
 
 @dataclass(frozen=True)
 class CsvForm:
@@ -30,6 +32,7 @@ class CsvForm:
     opening: str  # the lines before the readings, as they are written
     title: str  # the rows above the header, as CSV
     names: dict[int, str]  # of the columns, by their position
+    repeating: tuple[int, ...]  # the positions of times in whole minutes, of which even years have few
     description: str  # what a fleet's files must agree on
 
     @classmethod
@@ -51,13 +54,16 @@ class CsvForm:
         above += sum(cell.count("\n") for row in cells.head(above).rows() for cell in row if cell)
         title = io.StringIO()
         csv.writer(title, delimiter=separator).writerows(table.title)
+        names = dict(zip(used, table.cells.columns, strict=False))
+        times = [at for at, name in names.items() if table.kinds.get(name) in ("date", "clock")]
         stated = filter(None, ((unit := title_unit(table)) and unit.name, title_zone(table)))
         return cls(
             encoding,
             separator,
             opening="".join(f"{line}\n" for line in head.split("\n")[:above]),
             title=title.getvalue(),
-            names=dict(zip(used, table.cells.columns, strict=False)),
+            names=names,
+            repeating=tuple(at for at in times if not grid[:, at].str.contains(_WITH_SECONDS).any()),
             description=" in ".join([f"text divided by {separator!r}", *map(str, stated)]),
         )
 
@@ -71,8 +77,11 @@ class CsvForm:
     def _split(self, lines: str) -> pl.DataFrame:
         width = max(self.names) + 1
         with suppress(pl.exceptions.PolarsError):  # it is far quicker, but takes only well-formed rows
-            schema = dict.fromkeys(map(str, range(width)), pl.String)
-            return pl.read_csv(lines.encode(), has_header=False, separator=self.separator, schema=schema)
+            schema = {str(at): pl.Categorical if at in self.repeating else pl.String for at in range(width)}
+            quote = '"' if '"' in lines else None  # looking out for quotes takes a quarter of the time
+            return pl.read_csv(
+                lines.encode(), has_header=False, separator=self.separator, quote_char=quote, schema=schema
+            )
         grid = split_cells(f"{self.separator * (width - 1)}\n{lines}", self.separator)
         if any(column.str.contains(r"^\d+$").any() for column in grid[:, width:]):
             raise BadInput("file", "Some rows have more cells than the header. Name every column.")

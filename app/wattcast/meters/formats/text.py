@@ -47,7 +47,7 @@ def text_blocks(stream: BinaryIO, encoding: str | None = None) -> Iterator[str]:
 
 def _whole_lines(text: io.TextIOWrapper) -> str:
     block = text.read(BLOCK_SIZE) + _line(text)
-    if block.count('"') % 2:  # the block ends within a quoted cell
+    if '"' in block and block.count('"') % 2:  # the block ends within a quoted cell
         for line in islice(iter(lambda: _line(text), ""), MOST_LINES_IN_A_CELL):
             block += line
             if line.count('"') % 2:

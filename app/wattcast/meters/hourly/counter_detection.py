@@ -100,7 +100,7 @@ def _wanders_from_zero(levels: Floats) -> bool:
 def seldom_fall(hours: Floats, meters: Segments) -> Flags:
     """Mark the meters whose readings, added up into `hours`, fall less often than any real use does."""
     hours, meters = _without_blanks(hours, meters)
-    return 10 * meters.count(meters.moves(hours) < 0) < np.maximum(meters.counts, 1)
+    return 10 * meters.turns(hours)[1] < np.maximum(meters.counts, 1)
 
 
 def could_be_counters(values: Floats, meters: Segments, per_hour: int = 1) -> Flags:
@@ -111,11 +111,10 @@ def could_be_counters(values: Floats, meters: Segments, per_hour: int = 1) -> Fl
     values, meters = _without_blanks(values, meters)
     filled = meters.counts > 0
     meters = Segments(meters.counts[filled])
-    near, far, starts = meters.moves(values), meters.moves(values, 8), meters.starts
-    rises, falls = meters.count(near > 0), meters.count(near < 0)
-    suspect = (rises > 2.9 * falls) | (meters.count(far > 0) > 9 * meters.count(far < 0))
+    (rises, falls), (gains, losses), starts = meters.turns(values), meters.turns(values, 8), meters.starts
+    suspect = (rises > 2.9 * falls) | (gains > 9 * losses)
     suspect |= (rises + falls < 2 * ENOUGH_MOVES) & (values[starts] >= LOWEST_STANDING)
-    hourly = near if per_hour == 1 else meters.moves(values, per_hour)
+    hourly = meters.moves(values, per_hour)
     usual = np.add.reduceat(np.abs(hourly, out=hourly), starts) / meters.counts
     high, low = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)
     reach = np.maximum(np.maximum(high, -low) / COUNTER_HEIGHT, (high - low) / COUNTER_TRAVEL)

@@ -47,7 +47,7 @@ def find_unit_changes(series: Series, meters: Segments) -> tuple[Integers, Float
     series, meters = series.take(above_zero), meters.where(above_zero)
     levels = series.values
     cuts = np.flatnonzero((levels[1:] > 100 * levels[:-1]) | (100 * levels[1:] < levels[:-1])) + 1
-    if not len(cuts := np.setdiff1d(cuts, meters.starts)):
+    if not len(cuts := cuts[cuts != meters.starts[meters.owners(cuts)]]):
         return cuts, np.empty(0)
     edges: Integers = np.union1d(cuts, meters.starts)
     stretches = Segments(np.diff(edges, append=len(levels)))
@@ -66,6 +66,8 @@ def share_out_repeats(
 ) -> Floats:
     """Mend a reading that repeated the one before, and so left an empty interval and a doubled one."""
     meters, empty = meters or Segments.one(len(energy)), np.flatnonzero(energy == 0)
+    if not len(empty):
+        return energy
     owners = meters.owners(empty)
     first, stop = meters.starts[owners], meters.stops[owners]
     day_before, before, doubled, after, day_after = (
@@ -101,9 +103,10 @@ def counter_rises(series: Series, meters: Segments, holds: bool, notes: list[str
     kept, meters = series.take(known), meters.where(known)
     busy_hour = _busy_hours(kept, meters)
     rises = meters.moves(kept.values)
-    falls = np.flatnonzero(rises < 0)
-    is_net = _run_back(kept, meters, falls, busy_hour)
-    glitch = _find_glitches(kept, meters, falls[~is_net[meters.owners(falls)]], busy_hour)
+    is_net, glitch = np.zeros(len(busy_hour), bool), np.zeros(len(rises), bool)
+    if len(falls := np.flatnonzero(rises < 0)):
+        is_net = _run_back(kept, meters, falls, busy_hour)
+        glitch = _find_glitches(kept, meters, falls[~is_net[meters.owners(falls)]], busy_hour)
     for at in np.flatnonzero(is_net):
         own = slice(meters.starts[at], meters.stops[at])
         glitch[own] = _find_strays(kept.values[own], busy_hour[at])

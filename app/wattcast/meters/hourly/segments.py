@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wattcast.runtime.tensors import Flags, Floats, Integers
 
@@ -47,10 +49,20 @@ class Segments:
 
     def moves(self, values: Floats, lag: int = 1) -> Floats:
         """Give each value less the one `lag` rows before it, and zero where its segment has none."""
-        found = np.empty_like(values)
-        np.subtract(values[lag:], values[:-lag], out=found[lag:])
-        found[consecutive(self.starts, np.minimum(self.counts, lag))] = 0
-        return found
+        return self._with_earlier(np.subtract, values, lag, np.empty_like(values))
+
+    def turns(self, values: Floats, lag: int = 1) -> tuple[Integers, Integers]:
+        """Count each segment's values that are above the one `lag` rows before, and those that are below."""
+        marks = np.empty(len(values), bool)
+        rises, falls = (
+            self.count(self._with_earlier(it, values, lag, marks)) for it in (np.greater, np.less)
+        )
+        return rises, falls
+
+    def _with_earlier(self, compare: np.ufunc, values: Floats, lag: int, out: NDArray[Any]) -> NDArray[Any]:
+        compare(values[lag:], values[:-lag], out=out[lag:])
+        out[consecutive(self.starts, np.minimum(self.counts, lag))] = 0
+        return out
 
     def quantile(self, sizes: Floats, level: float) -> Floats:
         """Give each segment's lower quantile of positive numbers, to seven digits. Zero if it is empty."""
