@@ -69,7 +69,8 @@ def place_rows(rows: Rows, layout: Layout, plain: Plain) -> Stamps:
 
 def _number_distinct(cells: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
     """Give the distinct rows in their order, and each row's place among them."""
-    if cells.dtypes in ([pl.String], [pl.Categorical]) and not (texts := cells.to_series()).has_nulls():
+    texts = cells.to_series()
+    if cells.width == 1 and texts.dtype in (pl.String, pl.Categorical) and not texts.has_nulls():
         if texts.dtype == pl.String:  # coded, at a third of a join's cost
             texts = texts.cast(pl.Categorical(pl.Categories.random()))
         distinct = texts.unique(maintain_order=True)
