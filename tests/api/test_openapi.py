@@ -37,9 +37,10 @@ def test_answers_to_a_real_file_are_as_documented(document, home_csv, path):
 def test_each_routes_example_works_in_each_format(server):
     described = server.get("/openapi.json").json()
     schemas, refused = described["components"]["schemas"], {}
-    request, table = (schemas[name]["examples"][0] for name in ("ForecastRequest", "MeterCsv"))
+    names = ("ForecastRequest", "MeterCsv", "ForecastsCsv")
+    request, table, forecasts = (schemas[name]["examples"][0] for name in names)
     bodies = {"/forecast": {"json": request}, "/forecast/batch": {"json": {"requests": [request]}}}
-    bodies["/score/file"] = {"files": {"forecasts": table, "file": table}}
+    bodies["/score/file"] = {"files": {"forecasts": forecasts, "file": table}}
     for path, methods in described["paths"].items():
         query = {it["name"]: it["schema"] for it in methods.get("post", {}).get("parameters", ())}
         for form in query.get("format", {"enum": [""]})["enum"] if "post" in methods else ():

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 60_000
 PREFIX = "/energy/wattcast"
+HARMLESS = ("Failed to load resource", "Could not find component")  # a refusal; Swagger UI on a file input
 ROW = "{time:%Y-%m-%d %H:%M},{value}"
 END = datetime(2026, 3, 1, 23, tzinfo=UTC)
 
@@ -29,7 +30,7 @@ def browser():
             args=[
                 "--disable-gpu",
                 "--disable-quic",
-                "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+                "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",  # slow to start, in each tab
             ],
         )
 
@@ -64,7 +65,7 @@ def visit(browser, shared_tab, server):
                 faults.append(f"asked for {request.url}")
 
         def check_message(message):
-            if message.type in ("warning", "error") and "Failed to load resource" not in message.text:
+            if message.type in ("warning", "error") and not message.text.startswith(HARMLESS):
                 faults.append(message.text)
 
         def note_error(error):

@@ -30,6 +30,7 @@ from wattcast.reports.formats import MEDIA_TYPES, Report, write
 from wattcast.reports.planners import PLANNERS, plan_input
 from wattcast.reports.score import ScoreReport
 from wattcast.runtime.catalog import Catalog
+from wattcast.units import HOURS_PER_WEEK
 
 
 def answer_file(
@@ -63,7 +64,8 @@ def example_file(_: Catalog) -> Response:
         "wattcast-timezone": ZONE.key,
         "wattcast-country": COUNTRY,
     }
-    return Response(example_home(CSV_DAYS, datetime.now(UTC)).csv(), 200, headers, MEDIA_TYPES["csv"])
+    home = example_home(CSV_DAYS, datetime.now(UTC), hours_ahead=HOURS_PER_WEEK)
+    return Response(home.csv(), 200, headers, MEDIA_TYPES["csv"])
 
 
 def _forecast(site: Site, catalog: Catalog, query: ForecastFileQuery, meter: MeterHours) -> Response:

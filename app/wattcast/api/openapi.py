@@ -35,6 +35,8 @@ class Api(FastAPI):
         now, schemas = datetime.now(UTC), document["components"]["schemas"]
         schemas["ForecastRequest"]["examples"] = [example_home(7, now).request()]
         schemas["MeterCsv"] = {"type": "string", "examples": [example_home(EXAMPLE_FILE_DAYS, now).csv()]}
+        similar_week = example_home(7, now, hours_ahead=0, seed=1).csv().replace("kwh", "forecast (kWh)")
+        schemas["ForecastsCsv"] = {"type": "string", "examples": [similar_week]}
         return document
 
     def _described(self) -> dict[str, Any]:
