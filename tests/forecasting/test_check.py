@@ -169,6 +169,12 @@ def test_an_outage_is_found_and_the_return_from_it_is_no_rise(check, kind, readi
     assert CheckReport(check(load[: at(49)])).summary().startswith("Use could not be judged on Sun")
 
 
+def test_a_meter_that_is_dead_throughout_is_listed_but_is_no_news(check):
+    found = check(0 * office(20))
+    assert (spans(found), found.unusual) == ([("dead_meter", START, time_at(20))], False)
+    assert "no use for 20 days. The meter may be dead" in CheckReport(found).text()
+
+
 def test_zeros_and_repeats_that_a_site_has_every_week_are_no_outage(check):
     assert check(np.where(office() > 20, office(), 0), since=14).findings == []
     assert check((office() / 10).round(), since=14).findings == []

@@ -79,7 +79,7 @@ def check_site(
 
     outages = find_outages(raw, raw.hours_of(first).start)
     current = [it for it in outages if it.stop > begin]
-    first = min([first, *(raw.day_of(it.start) for it in current)])
+    first = max(min([first, *(raw.day_of(it.start) for it in current)]), earliest)
     history = history_hours(model, options)
     skipped = max(raw.hours_of(first).start - history, 0)
     is_false = _false_hours(raw, outages, skipped)
@@ -123,7 +123,7 @@ def _first_day(record: Record, earliest: int, since: date | None, notes: list[st
     if last < earliest:
         raise BadInput(
             "readings",
-            f"Got {len(record.load)} hours of readings up to their last midnight; a check needs a whole day "
+            f"Got {np.isfinite(record.load).sum()} hours of readings up to their last midnight; a check needs a whole day "
             "and the week before it. Four weeks say the most.",
         )
     if since is None:

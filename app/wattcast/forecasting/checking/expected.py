@@ -27,6 +27,8 @@ class Expected:
 
     def usual(self, day: int, hours: Integers) -> Floats:
         """What was forecast for these hours when `day` began. Past a week, the week repeats."""
+        if day < self.first_day:
+            return np.full(len(hours), np.nan)
         ahead = hours - self.record.midnights[day]
         return np.take(self.median[day - self.first_day], ahead, mode="wrap")
 

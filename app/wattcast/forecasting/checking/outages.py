@@ -15,8 +15,10 @@ OutageKind = Literal["dead_meter", "stuck_meter", "no_readings"]
 
 LEAST_HOURS: dict[OutageKind, int] = {"dead_meter": 3, "stuck_meter": 6, "no_readings": 12}
 TIMES_THE_USUAL = 2  # chargers idle at zero and coarse meters repeat themselves, but only for so long
+TOO_LONG_FOR_ANY_SITE = 5 * HOURS_PER_DAY
 DEAD_SHARE = 0.01  # of a busy hour's reading
 BUSY_LEVEL = 0.9
+ROUNDING = 1e-9  # in the differences of a counter
 
 
 class Outage(NamedTuple):
@@ -32,7 +34,7 @@ def find_outages(record: Record, from_hour: int) -> list[Outage]:
     read = np.flatnonzero(~is_missing)  # a gap does not end a dead or stuck meter's run
     load, size = record.load[read], np.abs(record.load[read])
     is_dead = (size == 0) | (size <= DEAD_SHARE * known_quantile(size[size > 0], BUSY_LEVEL))
-    repeats: Flags = (load[1:] == load[:-1]) & ~is_dead[1:]
+    repeats: Flags = np.isclose(load[1:], load[:-1], rtol=ROUNDING, atol=0) & ~is_dead[1:]
     runs: dict[OutageKind, list[Integers]] = {
         "dead_meter": [read[start:stop] for start, stop in runs_of(is_dead)],
         "stuck_meter": [read[start : stop + 1] for start, stop in runs_of(repeats)],
@@ -41,16 +43,18 @@ def find_outages(record: Record, from_hour: int) -> list[Outage]:
     found = []
     for kind, own in runs.items():
         for run in own:
-            if run[-1] >= from_hour and run[0] >= HOURS_PER_WEEK and len(run) >= LEAST_HOURS[kind]:
-                hours = max(LEAST_HOURS[kind], TIMES_THE_USUAL * _usual_hours(record, own, run[0]))
+            if run[-1] >= from_hour and len(run) >= LEAST_HOURS[kind]:
+                hours = max(LEAST_HOURS[kind], _too_long(record, own, run[0]))
                 if len(run) >= hours:
                     found.append(Outage(kind, int(run[0]), int(run[-1]) + 1, record.day_of(run[hours - 1])))
     return found
 
 
-def _usual_hours(record: Record, runs: list[Integers], hour: int) -> int:
-    """How long a run the site had in nearly every week before this hour. One earlier outage is no habit."""
+def _too_long(record: Record, runs: list[Integers], hour: int) -> int:
+    """How many hours are too many for a run from this hour, going by those that nearly every week has."""
+    if hour < HOURS_PER_WEEK:
+        return TOO_LONG_FOR_ANY_SITE
     first = record.hours_before(hour).start
     lengths = sorted(len(run) for run in runs if first <= run[-1] < hour)
     times = max((hour - first + HOURS_PER_DAY) // HOURS_PER_WEEK - 1, 1)
-    return lengths[-times] if len(lengths) >= times else 0
+    return TIMES_THE_USUAL * lengths[-times] if len(lengths) >= times else 0
