@@ -269,8 +269,31 @@ def test_command_and_file_route_agree(server, wattcast, home_csv, form):
     assert_same_hours(kwh_by_hour(form, reply.content), kwh_by_hour(form, printed))
 
 
-def test_add_on_has_the_version_of_the_package():
+@pytest.mark.parametrize("form", ["emhass", "predbat"])
+@pytest.mark.parametrize("has_weather", [False, True])
+def test_the_yaml_package_of_0_2_0_still_gets_its_answer(server, form, has_weather):
+    now = datetime.now(UTC)
+    home = example_home(28, now, hours_ahead=48)
+    request = {
+        "readings": [*home.energy_kwh[:-3].tolist(), None, None, home.energy_kwh[-1]],
+        "temperature": [*home.temperature_c.tolist(), *[None] * 8] if has_weather else [None] * 728,
+        "start": home.start.astimezone(UTC).isoformat(),
+        "timezone": ZONE.key,
+        "country": "NL" if has_weather else None,
+        "hours": 55,
+    }
+
+    kwh = kwh_by_hour(form, server.post(f"/forecast?format={form}", json=request).raise_for_status().content)
+
+    ahead = [hour for hour in kwh if hour > now + HOUR]
+    mean = server.post("/forecast", json=request | {"hours": 57}).json()["mean"]
+    assert len(ahead) >= 54
+    np.testing.assert_allclose([kwh[hour] for hour in ahead], mean[2:][: len(ahead)], atol=3e-4)
+
+
+def test_the_add_on_and_the_integration_have_the_version_of_the_package():
     # The Supervisor offers an update only when this version changes.
     root = Path(__file__).parents[1]
     version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
     assert re.findall(r'(?m)^version: "(.*)"', (root / "config.yaml").read_text()) == [version]
+    assert json.loads((root / "custom_components/wattcast/manifest.json").read_text())["version"] == version

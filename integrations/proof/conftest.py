@@ -1,28 +1,18 @@
 import json
+import os
+import re
 import shutil
 import socket
 import sys
 import time
 from pathlib import Path
 
-import httpx
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from household import Household
-from programs import (
-    EMHASS_URL,
-    HERE,
-    HOME_ASSISTANT_URL,
-    KEY,
-    PACKAGES,
-    WATTCAST_URL,
-    HomeAssistant,
-    edited,
-    python_of,
-    serving,
-)
+from household import CAR, DASHBOARD, Household
+from programs import EMHASS_URL, HERE, KEY, ROOT, WATTCAST_URL, HomeAssistant, Program, eventually, tool
 
 from wattcast.example import ZONE
 
@@ -57,49 +47,63 @@ def _only_loopback():
 
 @pytest.fixture(scope="session")
 def household():
-    # The expected values hold for one clock hour, and the package's own run at minute 2 would interfere.
-    while not 3 <= time.gmtime().tm_min < 53:
+    # No meter goes on recording, so the readings are up to date for one clock hour only.
+    while not 1 <= time.gmtime().tm_min < 50:
         time.sleep(5)
-    return Household()
+    return Household(os.environ.get("PROOF_READINGS"))
 
 
 @pytest.fixture(scope="session")
 def wattcast(tmp_path_factory):
-    command = [Path(sys.executable).with_name("wattcast"), "serve"]
-    log = tmp_path_factory.mktemp("wattcast") / "output.log"
-    headers = {"Authorization": f"Bearer {KEY}"}
-    with (
-        serving(command, WATTCAST_URL, log, WATTCAST_API_KEY=KEY),
-        httpx.Client(base_url=WATTCAST_URL, headers=headers, timeout=60, trust_env=False) as client,
-    ):
-        yield client
+    command, folder = [tool("wattcast", "wattcast"), "serve"], tmp_path_factory.mktemp("wattcast")
+    with Program(command, WATTCAST_URL, folder, WATTCAST_API_KEY=KEY, WATTCAST_WEATHER_URL="off") as program:
+        yield program
 
 
 @pytest.fixture(scope="session")
-def home_assistant(tmp_path_factory, wattcast, household):
+def home_assistant(tmp_path_factory, household):
     folder = tmp_path_factory.mktemp("homeassistant")
     for name in ("packages", ".storage"):
         (folder / name).mkdir()
     for key, stored in LOOPBACK_STORAGE.items():
         (folder / ".storage" / key).write_text(json.dumps({"key": key, **stored}))
     shutil.copy(HERE / "configuration.yaml", folder)
-    (folder / "secrets.yaml").write_text(f"wattcast_authorization: Bearer {KEY}\n")
-    planning = edited((PACKAGES / "wattcast_emhass.yaml").read_text(), {"http://localhost:5000": EMHASS_URL})
-    (folder / "packages" / "wattcast_emhass.yaml").write_text(planning)
-    instance = HomeAssistant(folder)
-    instance.install_package()
-    command = [python_of("homeassistant"), "-m", "homeassistant", "--config", folder, "--skip-pip"]
-    with serving(command, HOME_ASSISTANT_URL, instance.log), instance.client:
-        instance.sign_up()
-        instance.record(household.statistics())
-        yield instance
+    for name in ("custom_components", "blueprints"):
+        shutil.copytree(ROOT / name, folder / name)
+    (command,) = re.findall(
+        r"(?s)```yaml\n(rest_command:.*?)```", (ROOT / "docs/home-assistant.md").read_text()
+    )
+    (folder / "packages" / "emhass.yaml").write_text(command.replace("http://localhost:5000", EMHASS_URL))
+    with HomeAssistant(folder) as program:
+        program.sign_up()
+        program.record(household.statistics())
+        program.send("energy/save_prefs", **DASHBOARD)
+        yield program
+
+
+@pytest.fixture
+def set_up(home_assistant, wattcast):
+    """Add the integration through its forms, and wait for a forecast. It is removed afterwards."""
+    entries = []
+
+    def set_up(sensor="sensor.wattcast_load", **options):
+        address = {"url": WATTCAST_URL, "api_key": KEY}
+        result = home_assistant.fill_in("wattcast", address, {"leave_out": [CAR], **options})
+        assert result["type"] == "create_entry", result
+        entries.append(result["result"]["entry_id"])
+        eventually(lambda: home_assistant.issued(sensor))
+        return entries[-1]
+
+    yield set_up
+    for entry in entries:
+        home_assistant.client.delete(f"/api/config/config_entries/entry/{entry}").raise_for_status()
 
 
 @pytest.fixture(scope="session")
 def emhass(tmp_path_factory, home_assistant):
     folder = tmp_path_factory.mktemp("emhass")
     secrets = {
-        "hass_url": f"{HOME_ASSISTANT_URL}/",
+        "hass_url": f"{home_assistant.url}/",
         "long_lived_token": home_assistant.token,
         "server_ip": "127.0.0.1",
         "time_zone": ZONE.key,
@@ -112,9 +116,5 @@ def emhass(tmp_path_factory, home_assistant):
         "OPTIONS_PATH": folder / "absent.json",
         "LEGACY_CONFIG_PATH": folder / "absent.yaml",
     }
-    command = [python_of("emhass"), "-m", "emhass.web_server"]
-    with (
-        serving(command, f"{EMHASS_URL}/healthz", folder / "output.log", **paths),
-        httpx.Client(base_url=EMHASS_URL, timeout=60, trust_env=False) as client,
-    ):
-        yield client
+    with Program([tool("emhass"), "-m", "emhass.web_server"], EMHASS_URL, folder, **paths) as program:
+        yield program

@@ -1,8 +1,10 @@
 import json
-from datetime import UTC, datetime, timedelta
+import subprocess
+from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
-from programs import run_in
+from programs import HERE, eventually, tool
 
 from wattcast.example import ZONE, example_home
 from wattcast.forecasting.outlook import forecast_site
@@ -11,50 +13,69 @@ from wattcast.options import ForecastOptions
 from wattcast.reports.planners import plan_input
 from wattcast.runtime.catalog import Catalog
 
-NO_SUN = {"pv_power_forecast": [0] * 50}
+NO_SUN = {"pv_power_forecast": [0] * 100}
 
 
-def sent_for(slots, watts):
-    """What was sent for the hour in which each slot lies."""
-    by_hour = {datetime.fromisoformat(start): value for start, value in watts.items()}
-    return [by_hour[datetime.fromisoformat(slot).replace(minute=0)] for slot in slots]
+def sent_for(slots, watts, minutes=60):
+    """The mean of what was sent for each slot, or else the value for its hour."""
+    sent = {datetime.fromisoformat(start): value for start, value in watts.items()}
+    starts, length = map(datetime.fromisoformat, slots), timedelta(minutes=minutes)
+    if minutes == 60:
+        return [sent[start.replace(minute=0)] for start in starts]
+    return [np.mean([it for at, it in sent.items() if start <= at < start + length]) for start in starts]
 
 
-def assert_planned_with(emhass, watts):
-    assert emhass.get("/api/v1/last-run").json()["status"] == "ok"
-    plan = emhass.get("/api/v1/plan").json()["plan"]
-    assert len(plan) in (46, 48, 50)
+def aligned_by_emhass(**arguments):
+    command, given = [tool("emhass"), HERE / "align_in_emhass.py"], arguments | {"timezone": ZONE.key}
+    return json.loads(subprocess.check_output(command, input=json.dumps(given).encode()))
+
+
+def last_run(emhass):
+    return emhass.client.get("/api/v1/last-run").json()
+
+
+def assert_planned_with(emhass, watts, minutes):
+    assert last_run(emhass)["status"] == "ok"
+    plan = emhass.client.get("/api/v1/plan").json()["plan"]
+    assert len(plan) * minutes / 60 in (23, 24, 25)
+    expected = sent_for([slot["timestamp"] for slot in plan], watts, minutes)
+    assert [slot["P_Load"] for slot in plan] == pytest.approx(expected)
+    return sum(slot["P_Load"] for slot in plan) * minutes / 60
+
+
+def run_blueprint(home_assistant, minutes):
+    home_assistant.call("automation.trigger", entity_id=f"automation.plan_at_{minutes}")
+
+
+@pytest.mark.parametrize("minutes", [15, 30])
+def test_the_blueprint_has_emhass_plan_with_the_forecast(home_assistant, emhass, set_up, minutes):
+    set_up()
+
+    run_blueprint(home_assistant, minutes)
+
+    quarters = home_assistant.ask("wattcast.get_forecast", format="emhass", step_minutes=15)
+    planned_wh = assert_planned_with(emhass, quarters["load_power_forecast"], minutes)
+    hours = list(home_assistant.state()["attributes"]["emhass"].values())
+    assert sum(hours[1:23]) < planned_wh < sum(hours[:26])
+
+
+def test_emhass_plans_with_the_sensors_attribute(home_assistant, emhass, set_up):
+    set_up()
+    watts = home_assistant.state()["attributes"]["emhass"]
+
+    home_assistant.call("rest_command.wattcast_emhass", parameters=NO_SUN | {"load_power_forecast": watts})
+
+    plan = emhass.client.get("/api/v1/plan").json()["plan"]
     assert [slot["P_Load"] for slot in plan] == sent_for([slot["timestamp"] for slot in plan], watts)
 
 
-def test_emhass_plans_with_the_watts_of_the_sensor(home_assistant, emhass):
-    home_assistant.refresh()
+def test_the_blueprint_does_not_plan_without_a_forecast(home_assistant, emhass):
+    before = last_run(emhass)
 
-    home_assistant.call("script.wattcast_plan_day", parameters=NO_SUN)
+    run_blueprint(home_assistant, 30)
 
-    assert_planned_with(emhass, home_assistant.sensor()["attributes"]["emhass"])
-
-
-def test_emhass_plans_with_the_watts_from_a_file_that_ended_yesterday(wattcast, emhass):
-    home = example_home(28, datetime.now(UTC) - timedelta(hours=20), seed=1)
-    start = home.start.astimezone(UTC)
-    rows = [f"{(start + timedelta(hours=at)).isoformat()},{kwh}" for at, kwh in enumerate(home.energy_kwh)]
-    query = {"format": "emhass", "timezone": ZONE.key}
-    document = wattcast.post("/forecast/file", params=query, content="\n".join(["time,kwh", *rows])).json()
-
-    emhass.post("/action/dayahead-optim", json=document | NO_SUN).raise_for_status()
-
-    assert_planned_with(emhass, document["load_power_forecast"])
-
-
-def test_script_does_not_plan_with_a_stale_forecast(home_assistant, emhass):
-    home_assistant.post("/api/events/wattcast_forecast", issued="2020-01-01T00:00:00+00:00")
-    last_run = emhass.get("/api/v1/last-run").json()
-
-    home_assistant.call("script.wattcast_plan_day", parameters=NO_SUN)
-
-    assert "There is no fresh load forecast" in home_assistant.log.read_text()
-    assert emhass.get("/api/v1/last-run").json() == last_run
+    eventually(lambda: "The wattcast integration is not set up" in home_assistant.log.read_text(), 10)
+    assert last_run(emhass) == before
 
 
 @pytest.mark.parametrize(("now", "slots"), [("2026-03-28T17:50+01:00", 46), ("2026-10-24T17:50+02:00", 50)])
@@ -66,7 +87,7 @@ def test_emhass_finds_each_hour_across_a_clock_change(now, slots):
     )
     document = json.loads(content)
 
-    aligned = json.loads(run_in("emhass", "align_in_emhass.py", now=now, timezone=ZONE.key, **document))
+    aligned = aligned_by_emhass(now=now, **document)
 
     assert len(aligned) == slots
     assert list(aligned.values()) == sent_for(aligned, document["load_power_forecast"])
@@ -80,9 +101,7 @@ def test_emhass_plans_with_the_days_energy_at_any_step(ours, its):
     site = make_site(home.energy_kwh, home.start, ZONE, unit="kWh")
     document = json.loads(plan_input("emhass", site, gru, ForecastOptions(step_minutes=ours), False, now)[0])
 
-    aligned = run_in(
-        "emhass", "align_in_emhass.py", now=now.isoformat(), timezone=ZONE.key, minutes=its, **document
-    )
+    aligned = aligned_by_emhass(now=now.isoformat(), minutes=its, **document)
 
-    kwh = sum(json.loads(aligned).values()) / 1000 * its / 60
+    kwh = sum(aligned.values()) / 1000 * its / 60
     assert kwh == pytest.approx(forecast_site(site, gru, ForecastOptions(hours=25)).total, abs=0.005)
