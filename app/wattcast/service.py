@@ -29,7 +29,7 @@ from wattcast.weather.sites import with_past_weather, with_weather
 def site_of(meter: MeterHours, options: SiteOptions) -> Site:
     meter = meter.as_history()
     site = make_site(meter.load, meter.start, meter.zone, options, meter.covariates, meter.unit, meter.step)
-    return replace(site, zone_is_guessed=meter.understood.zone_from == "machine")
+    return replace(site, zone_is_guessed=meter.understood.zone_from == "machine", place=meter.place)
 
 
 def forecast(

@@ -193,6 +193,15 @@ def test_one_unreadable_meter_of_two_stops_nothing(rows_of, saved, table_of):
     assert set(forecasts["meter"]) == {"a"} and "Meter 'b' failed" in said
 
 
+def test_a_picked_meter_is_told_only_of_its_own_dropped_rows(rows_of, saved, table_of):
+    wrong = {5: "garbage", 6: "garbage", 7: "1970-01-01 00:00", 205: "garbage"}
+    time = ROW.replace_strict(wrong, default=LOCAL.dt.strftime("%F %R"))
+    path = saved(pl.concat(rows_of(meter, 200) for meter in "abc").with_columns(time=time), "fleet.csv")
+    a, b, c = (table_of("forecast", path, "--meter", meter, *ZONE)[1] for meter in "abc")
+    assert "2 rows with no readable time" in a and "1 row dated far" in a
+    assert "1 row with no readable time" in b and "dated far" not in b and "Left out" not in c
+
+
 def test_meters_with_unreadable_times_are_counted(homes, saved, table_of):
     time = pl.when(ROW.is_in([450, 451, 1300])).then(pl.lit("garbage")).otherwise(LOCAL.dt.strftime("%F %R"))
     _, said = table_of("forecast", saved(homes.with_columns(time=time), "fleet.csv"), "--total", *ZONE)

@@ -95,6 +95,27 @@ def test_a_total_gets_its_meters_weather_and_their_past_forecasts(meteo, command
     assert "as it was forecast" in " ".join(honest["notes"])
 
 
+@pytest.mark.parametrize("verb", ["forecast", "backtest"])
+def test_a_meter_of_quarter_hours_gets_the_same_weather_when_it_is_picked(meteo, command, fleet, verb):
+    later = pl.col("time") + pl.duration(minutes="minute")
+    quarters = fleet.filter(pl.col("meter") >= "b").join(
+        pl.DataFrame({"minute": [0, 15, 30, 45]}), how="cross"
+    )
+    quarters = quarters.with_columns(time=later, kwh=pl.col("kwh") / 4).drop("minute")
+    options, column = ("--location", "columns", "--model", "gru"), {"backtest": "mae"}.get(verb, verb)
+    together = command(verb, quarters, *options)[0].filter(meter="far")
+    picked, _ = command(verb, quarters, *options, "--meter", "far")
+    if verb == "backtest":
+        picked = picked.filter(pl.col("hour_ahead").is_null())
+    np.testing.assert_allclose(together[column], picked[column], rtol=1e-4)
+
+
+def test_a_picked_meter_with_no_place_is_refused(meteo, wattcast, fleet, tmp_path):
+    fleet.with_columns(pl.when(pl.col("meter") != "b").then("Latitude")).write_csv(tmp_path / "fleet.csv")
+    said = wattcast("forecast", tmp_path / "fleet.csv", "--location", "columns", "--meter", "b").stderr
+    assert "needs this site's place in the columns" in said and not meteo.calls
+
+
 def test_an_outage_costs_a_fleet_only_its_weather(meteo, command, fleet):
     meteo.failure = 503
     table, said = command("forecast", fleet, "--location", "columns")

@@ -14,8 +14,9 @@ from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.reading.meters import Meters
 from wattcast.fleet.totals.report import WHOLE_FLEET
 from wattcast.forecasting.site import Site
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.phrases import counted, listed
-from wattcast.meters.tables.table import tidy
+from wattcast.meters.places import last_places, place_columns
 from wattcast.options import PLACE_COLUMNS, Place, SiteOptions
 from wattcast.progress import Progress, Say
 from wattcast.runtime.tensors import Floats, Integers
@@ -28,7 +29,6 @@ from wattcast.weather.sites import fetchable, foreseen_hours
 CELLS_PER_DEGREE = 10  # about 10 km, like the grids of the weather models
 HOURS_AT_ONCE = 1_000_000
 WHOLE_PAST = 1_000_000
-COLUMN_NAMES = (("latitude", "lat"), ("longitude", "lon", "lng"))
 
 
 @dataclass(frozen=True)
@@ -140,31 +140,17 @@ def _in_cells(meters: pl.DataFrame) -> pl.DataFrame:
 
 
 def _place_columns(columns: Sequence[str]) -> tuple[str, str]:
-    latitude, longitude = (
-        next((it for it in columns if it.lower() in names), None) for names in COLUMN_NAMES
-    )
-    if latitude is None or longitude is None:
+    if not (found := place_columns(columns)):
         raise BadInput(
             "location",
             f"{option('location', PLACE_COLUMNS)} needs the columns latitude and longitude, and the fleet "
             f"has {listed(list(columns))}. Add them, or give one place for all meters.",
         )
-    return latitude, longitude
+    return found
 
 
 def _places(rows: Rows, location: Place | tuple[str, str]) -> Floats:
-    """(2, meters): the last valid coordinates that each meter's rows give, rounded; or NaN."""
-    degrees = np.array(
-        [_numbers(rows.cells[it]) if isinstance(it, str) else np.full(len(rows.cells), it) for it in location]
-    )
-    valid = (np.abs(degrees[0]) <= 90) & (np.abs(degrees[1]) <= 180)
-    if isinstance(location[0], str):
-        valid &= degrees.any(axis=0)  # exports write 0,0 for an unknown place
-    last = np.maximum.reduceat(np.where(valid, np.arange(len(valid)), -1), rows.starts)
-    return np.where(last >= 0, degrees[:, last].round(2) + 0.0, np.nan)
-
-
-def _numbers(cells: pl.Series) -> Floats:
-    counts, values = cells.rle().struct.unnest()
-    text = tidy(values.to_frame()).to_series().str.replace(",", ".", literal=True)
-    return text.cast(pl.Float64, strict=False).to_numpy().repeat(counts.cast(pl.Int64).to_numpy())
+    """(2, meters): each meter's latitude and longitude, or NaN."""
+    if names := [it for it in location if isinstance(it, str)]:
+        return last_places([rows.cells[name] for name in names], Segments(rows.counts))
+    return np.array(location)[:, None].repeat(len(rows.ids), axis=1)

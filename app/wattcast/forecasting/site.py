@@ -38,6 +38,7 @@ class Site:
     zone_is_guessed: bool = False  # its times had no offset, so they were read in this machine's zone
     size_error: float | None = None  # of a total that is partly guessed: its standard error, as a share
     foreseen: Foreseen | None = None
+    place: tuple[float, float] | None = None  # its latitude and longitude, where its file has them
 
     @property
     def zone(self) -> tzinfo:

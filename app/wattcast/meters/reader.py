@@ -15,6 +15,7 @@ from wattcast.meters.joining import join_loads, phase_of_file
 from wattcast.meters.limits import allowance
 from wattcast.meters.meter_hours import MeterHours
 from wattcast.meters.phrases import counted, minute_of
+from wattcast.meters.places import place_of
 from wattcast.meters.readings.own_columns import check_found, set_aside
 from wattcast.meters.refusals import refusing
 from wattcast.meters.source import Source
@@ -82,6 +83,7 @@ def read_meter(
         covariates=covariates,
         understood=understood,
         notes=list(dict.fromkeys(notes)),
+        place=next(filter(None, (place_of(it.table, it.meter.rows) for it in reversed(sources))), None),
     )
 
 

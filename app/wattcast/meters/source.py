@@ -38,9 +38,14 @@ class Source:
     def __init__(self, table: Table, options: ReadOptions, zone: tzinfo | None, notes: list[str]) -> None:
         table = split_meter_names(table, options.meter)
         self.table, self.options, self.notes = table, options, notes
-        self.timeline = find_timeline(table, options, notes)
-        self.zones = find_zones(table, self.timeline, zone, notes) if self.timeline else Zones(UTC, zone)
+        on_times: list[str] = []
+        self.timeline = find_timeline(table, options, on_times)
         self.meter = pick_meter(table, self.timeline, options.meter, notes)
+        if on_times and self.meter.column:  # other meters' rows are none of this one's concern
+            is_own = table.cells[self.meter.column].eq_missing(self.meter.name).to_numpy()
+            find_timeline(table, options, on_times := [], is_own)
+        notes += on_times
+        self.zones = find_zones(table, self.timeline, zone, notes) if self.timeline else Zones(UTC, zone)
         self.channels = find_channels(table, self.timeline, self.meter, options.column)
         self.is_log = self.timeline is not None and says(self.timeline.label, "state log")
         if self.timeline is not None and self.timeline.edge is None and not self.is_log:

@@ -13,7 +13,7 @@ from wattcast.errors import BadInput, option
 from wattcast.forecasting.schedule import Schedule
 from wattcast.forecasting.site import Site
 from wattcast.forecasting.span import find_span
-from wattcast.options import BacktestOptions, ForecastOptions, Place, SiteOptions
+from wattcast.options import PLACE_COLUMNS, BacktestOptions, ForecastOptions, Place, SiteOptions
 from wattcast.runtime.model import Model
 from wattcast.weather.deferring import BROUGHT, NotAtHand
 from wattcast.weather.gathered import NO_OLD_FORECASTS, Weather, past_forecasts
@@ -116,13 +116,17 @@ def gather(wants: Sequence[Want]) -> Weather:
 
 def _need(site: Site, location: Place | str, covariates: Sequence[Covariate], steps: range) -> Need:
     Server()  # refuses if the weather is turned off, even where nothing is lacking
-    if isinstance(location, str):
-        cure = "Give this site's latitude and longitude."
-        raise BadInput("location", f"{option('location', location)} is for a whole fleet. {cure}")
+    place = site.place if isinstance(location, str) else location
+    if place is None:
+        raise BadInput(
+            "location",
+            f"{option('location', PLACE_COLUMNS)} needs this site's place in the columns latitude and "
+            "longitude. Give the two numbers instead.",
+        )
     if site.start_second is None:
         message = f"{option('location')} needs `start`, or a file with times. Add those, or leave it out."
         raise BadInput("location", message)
-    need = Need(site, location, {}, [])
+    need = Need(site, place, {}, [])
     for covariate in covariates:
         lacking = steps
         if covariate.name in site.covariates:
@@ -131,5 +135,5 @@ def _need(site: Site, location: Place | str, covariates: Sequence[Covariate], st
         if lacking:
             days = days_of(site.second_of(lacking.start), site.second_of(lacking.stop))
             need.steps[covariate.name] = lacking
-            need.wants.append(Want(location, covariate.open_meteo, days))
+            need.wants.append(Want(place, covariate.open_meteo, days))
     return need

@@ -48,7 +48,10 @@ class Meters:
                 yield place, histories.site(at, options)
 
     def add_weather(self, fetched: Fetched | None) -> None:
-        self.histories = [replace(each, fetched=fetched) for each in self.histories]
+        self.histories = [
+            replace(each, fetched=fetched and replace(fetched, step=each.load.step))
+            for each in self.histories
+        ]
 
     def keep_hours_only(self) -> None:
         """For work that needs no shorter steps, which would only slow it."""

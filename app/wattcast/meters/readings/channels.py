@@ -34,7 +34,8 @@ class Channel:
 class Meter:
     name: str | None
     others: tuple[str, ...]
-    rows: Integers
+    rows: Integers  # those that have a time
+    column: str | None = None  # that holds its name
 
 
 def value_columns(table: Table, timeline: Timeline | None) -> list[str]:
@@ -109,7 +110,7 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
             if matches := [meter for meter in meters if meter.casefold() == wanted.strip().casefold()]:
                 others = tuple(meter for meter in meters if meter != matches[0])
                 notes += left_out(ids[name].null_count(), "row", f"with no meter in {quoted(name)}")
-                return Meter(matches[0], others, rows[ids[name].eq_missing(matches[0]).to_numpy()])
+                return Meter(matches[0], others, rows[ids[name].eq_missing(matches[0]).to_numpy()], name)
         if found and wanted not in table.cells.columns:
             meters = max(found.values(), key=len)
             message = f"No meter {quoted(wanted)}. Give {option('meter')} as one of {listed(meters)}."

@@ -19,7 +19,7 @@ from wattcast.meters.times.time_columns import spell_out_times
 from wattcast.meters.types import Edge
 from wattcast.meters.words import fold, says, unit_in
 from wattcast.options import ReadOptions
-from wattcast.runtime.tensors import Floats
+from wattcast.runtime.tensors import Flags, Floats
 from wattcast.units import EPOCH, MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE, MS_PER_SECOND
 
 MOST_TIME_COLUMNS = 12
@@ -40,8 +40,13 @@ class Timeline:
     columns: frozenset[str] = frozenset()
 
 
-def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timeline | None:
-    """Find each row's time. Returns None for a table that has no times at all."""
+def find_timeline(
+    table: Table, options: ReadOptions, notes: list[str], noted: Flags | bool = True
+) -> Timeline | None:
+    """Find each row's time. Returns None for a table that has no times at all.
+
+    Of the rows that are left out, the notes count only those that are `noted`.
+    """
     texts, used = spell_out_times(table)
     wanted = [label for label in texts if not says(label, "bookkeeping")]
     if any(table.kinds.get(label) != "clock" for label in wanted):
@@ -61,8 +66,11 @@ def find_timeline(table: Table, options: ReadOptions, notes: list[str]) -> Timel
         main = replace(main, edge="start", length=_lengths(main, end))
     if main.length is not None and options.stamps == "end" and main.midnight is None:
         notes.append(f"The file gives both ends of each interval, so {option('stamps')} was not needed.")
-    _check_rows(table, main, texts.get(main.label), notes)
-    main = _without_strays(main, notes)
+    _check_rows(table, main, texts.get(main.label))
+    notes += left_out(
+        (np.isnan(main.wall) & noted).sum(), "row", "with no readable time, such as a total has"
+    )
+    main = _without_strays(main, notes, noted)
     has_counters = {"sum", "state"} & set(map(fold, table.cells.columns))
     if main.length is None and main.edge == "start" and has_counters:
         # A smart home's statistics bear an interval's start, and its counters as they stood at the end.
@@ -220,7 +228,7 @@ def _lengths(start: Timeline, end: Timeline) -> Floats:
     return length
 
 
-def _check_rows(table: Table, timeline: Timeline, text: pl.Expr | None, notes: list[str]) -> None:
+def _check_rows(table: Table, timeline: Timeline, text: pl.Expr | None) -> None:
     unread = np.isnan(timeline.wall)
     numeric = [
         pl.col(name).str.contains("^[-+.,]?[0-9]").fill_null(False) for name in table.columns_of("number")
@@ -237,10 +245,9 @@ def _check_rows(table: Table, timeline: Timeline, text: pl.Expr | None, notes: l
             f"{f', such as {quoted(example)}' if example else ''}. Write times as 2024-01-31 13:00.",
             code="unreadable_times",
         )
-    notes += left_out(unread.sum(), "row", "with no readable time, such as a total has")
 
 
-def _without_strays(timeline: Timeline, notes: list[str]) -> Timeline:
+def _without_strays(timeline: Timeline, notes: list[str], noted: Flags | bool) -> Timeline:
     """Take the time from rows with a date such as 1970-01-01 or 9999-12-31, if they are few."""
     wall = timeline.wall
     if np.nanmax(wall) - np.nanmin(wall) > STRAY_DAYS * MS_PER_DAY:
@@ -249,8 +256,10 @@ def _without_strays(timeline: Timeline, notes: list[str]) -> Timeline:
         kept = days[era == np.bincount(era, counts).argmax()].astype(np.int64) * MS_PER_DAY
         stray = (wall < kept[0]) | (wall >= kept[-1] + MS_PER_DAY)
         if 0 < stray.sum() <= counts.sum() // 10:
-            why = f"dated far from all the others, such as {day_of(wall[stray][0])}"
-            notes += left_out(stray.sum(), "row", why)
+            if len(dates := wall[stray & noted]):
+                notes += left_out(
+                    len(dates), "row", f"dated far from all the others, such as {day_of(dates[0])}"
+                )
             wall = np.where(stray, np.nan, wall)
     check_span(int(np.nanmin(wall)), int(np.nanmax(wall)))
     return replace(timeline, wall=wall)
