@@ -2,14 +2,14 @@
 
 import { getCheck } from "./api.js";
 import { button, byId, element } from "./dom.js";
-import { amountFormat, clock, counted, dayOf, shortDate, weekday } from "./format.js";
+import { amountFormat, clock, counted, dayAfter, dayOf, shortDate, weekday } from "./format.js";
 import { panel } from "./latest.js";
 
 const MEANINGS = {
   left_on: "Something may have been left on.",
   not_shut_down: "Use did not drop when it usually does.",
   high_use: "Use was unusually high.",
-  base_load: "Something seems to be on all the time that was not before.",
+  base_load: "Even the quietest hours were higher, as if something stayed on.",
   dead_meter: "The meter showed next to nothing.",
   stuck_meter: "The meter kept showing the same number.",
   no_readings: "There are no readings.",
@@ -18,7 +18,8 @@ const MEANINGS = {
 const paragraph = (...content) => element("p", { className: "quiet" }, ...content);
 
 function when({ start, end, lasting, ongoing }) {
-  if (lasting) return ongoing ? `Since ${shortDate(start)}` : `${shortDate(start)} to ${shortDate(end)}`;
+  const lastDay = clock(end) === "00:00" ? dayAfter(end, -1) : end;
+  if (lasting) return ongoing ? `Since ${shortDate(start)}` : `${shortDate(start)} to ${shortDate(lastDay)}`;
   const until = dayOf(end) === dayOf(start) ? clock(end) : `${shortDate(end)}, ${clock(end)}`;
   return `${shortDate(start)}, ${clock(start)} to ${until}`;
 }
@@ -52,7 +53,7 @@ function report(check) {
       ? element("ul", {}, ...findings.map((found) => finding(found, unit)))
       : element("p", {}, "No, nothing stood out."),
     bars(check),
-    paragraph(`Your use${unit ? " in kWh" : ""} on the ${span}. Each was compared with a forecast from the days before it.`),
+    paragraph(`Your use${unit ? " in kWh" : ""} on the ${span}. Each was compared with its own forecast.`),
   ];
 }
 
