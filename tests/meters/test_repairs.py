@@ -139,7 +139,7 @@ def test_the_file_that_reaches_later_corrects_an_earlier_one_in_either_order(hea
 @pytest.mark.parametrize("order", [1, -1])
 def test_times_of_day_with_no_dates_ask_for_the_last_day(order):
     header, *rows = naive(QUARTERS, QUARTER, AUTUMN).splitlines()
-    text = "\n".join([header, *(row[11:] for row in rows[::order])])
+    text = "\n".join([header, *(row[11:] for row in rows[::order]), "Total,99"])
     assert refusal(text).field == "last_day"
     assert_hours(read(text, last_day=rows[-1][:10]), start=AUTUMN)
 

@@ -113,18 +113,22 @@ def _candidates(written: dict[str, Written], numbering: Numbering | None) -> lis
 
 def _undated(written: dict[str, Written], last_day: date | None) -> list[Timeline]:
     """Date a column of times of day, by counting its midnights back from the last day."""
-    whole = {label: it for label, it in written.items() if (it.clock >= 0).all() and np.ptp(it.clock)}
-    if not whole:
+    label = next(
+        (label for label, it in written.items() if len(np.unique(it.clock[it.clock >= 0])) > 1), None
+    )
+    if label is None:
         return []
     if last_day is None:
         message = f"The times have no dates. Give the last one's with {option('last_day')}, as in 2026-03-31."
         raise BadInput("last_day", message, code="no_dates")
-    label, stamps = next(iter(whole.items()))
-    onward = slice(None, None, direction_of(stamps.clock))
+    stamps = written[label]
+    rows = np.flatnonzero(stamps.clock >= 0)  # a total has no time
+    rows = rows[:: direction_of(stamps.clock[rows])]
     # In autumn the clocks go back by up to an hour within a day.
-    days = np.r_[0, np.diff(stamps.clock[onward]) < -MS_PER_HOUR].cumsum()
-    midnights = (days - days[-1] + (last_day - EPOCH).days) * float(MS_PER_DAY)
-    return [_timeline(label, midnights[onward], stamps.clock, stamps.offset)]
+    days = np.r_[0, np.diff(stamps.clock[rows]) < -MS_PER_HOUR].cumsum()
+    midnights = np.full(len(stamps.clock), np.nan)
+    midnights[rows] = (days - days[-1] + (last_day - EPOCH).days) * MS_PER_DAY
+    return [_timeline(label, midnights, stamps.clock, stamps.offset)]
 
 
 def _clock_of(stamps: Written) -> Floats:
