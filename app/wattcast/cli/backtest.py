@@ -8,12 +8,12 @@ from wattcast import service
 from wattcast.cli.file_options import MeterSource, meter_files
 from wattcast.cli.messages import progress_bar, say
 from wattcast.cli.options import models_option, with_options
-from wattcast.cli.output import Destination, report_destination
+from wattcast.cli.output import Destination, plot_option, report_destination
 from wattcast.errors import BadInput
 from wattcast.meters import MeterHours
 from wattcast.options import BacktestOptions, FleetOptions
 from wattcast.reports.backtest import BacktestReport
-from wattcast.reports.plot import check_plot_path, save_plot
+from wattcast.reports.plot import save_plot
 from wattcast.runtime.catalog import Catalog
 
 _PATH = click.Path(path_type=Path)
@@ -27,11 +27,7 @@ _PATH = click.Path(path_type=Path)
 @report_destination(folders=True)
 @click.option("--forecasts", type=_PATH, help="Write every forecast here, beside what happened.")
 @click.option("--days-output", type=_PATH, help="Write each forecast's day total and peak here.")
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Draw the error over time and the worst day: .png, .svg, .pdf or .html.",
-)
+@plot_option("the error over time and the worst day")
 def backtest(
     source: MeterSource,
     fleet: FleetOptions,
@@ -46,8 +42,6 @@ def backtest(
 
     To replay a daily routine, give it as in: --day tomorrow --issued 10:00 --delay 24
     """
-    if plot:
-        check_plot_path(plot)
     named = {
         "forecasts": destination.beside(forecasts, "forecasts"),
         "days": destination.beside(days_output, "days_output"),

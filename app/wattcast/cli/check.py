@@ -8,12 +8,12 @@ from wattcast import service
 from wattcast.cli.file_options import MeterSource, meter_files
 from wattcast.cli.messages import progress_bar, say
 from wattcast.cli.options import models_option, with_options
-from wattcast.cli.output import Destination, report_destination
+from wattcast.cli.output import Destination, plot_option, report_destination
 from wattcast.meters import MeterHours
 from wattcast.options import CheckOptions, FleetOptions
 from wattcast.reports.check import CheckReport
 from wattcast.reports.fleet_check import FleetCheckReport
-from wattcast.reports.plot import check_plot_path, save_plot
+from wattcast.reports.plot import save_plot
 from wattcast.runtime.catalog import Catalog
 
 UNUSUAL = 3  # as an exit status: 1 is an error, and 2 a wrong command line
@@ -25,9 +25,7 @@ UNUSUAL = 3  # as an exit status: 1 is an error, and 2 a wrong command line
 @models_option
 @with_options(FleetOptions, "fleet")
 @report_destination()
-@click.option(
-    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw it: .png, .svg, .pdf or .html."
-)
+@plot_option("the readings beside what was usual")
 def check(
     source: MeterSource,
     fleet: FleetOptions,
@@ -40,8 +38,6 @@ def check(
 
     The exit status is 3 if there is a new alarm, and 0 if not.
     """
-    if plot:
-        check_plot_path(plot)
     catalog, found = Catalog(models), source.meter_or_fleet(fleet)
     report: CheckReport | FleetCheckReport
     if isinstance(found, MeterHours):

@@ -9,13 +9,13 @@ from wattcast import service
 from wattcast.cli.file_options import MeterSource, meter_files
 from wattcast.cli.messages import progress_bar, say
 from wattcast.cli.options import models_option, with_options
-from wattcast.cli.output import Destination, report_destination
+from wattcast.cli.output import Destination, plot_option, report_destination
 from wattcast.errors import BadInput
 from wattcast.meters import MeterHours
 from wattcast.options import FleetOptions, ForecastOptions
 from wattcast.reports.chart import titled_chart
 from wattcast.reports.planners import PLANNERS, plan_input
-from wattcast.reports.plot import check_plot_path, save_plot
+from wattcast.reports.plot import save_plot
 from wattcast.runtime.catalog import Catalog
 
 
@@ -28,9 +28,7 @@ from wattcast.runtime.catalog import Catalog
 @click.option(
     "--days-output", type=click.Path(path_type=Path), help="Write each day's total and peak here too."
 )
-@click.option(
-    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw it: .png, .svg, .pdf or .html."
-)
+@plot_option("it")
 def forecast(
     source: MeterSource,
     fleet: FleetOptions,
@@ -44,8 +42,6 @@ def forecast(
 
     A file or a folder of Parquet or CSV with a column of meter ids is a fleet: each meter is forecast.
     """
-    if plot:
-        check_plot_path(plot)
     days, catalog = destination.beside(days_output, "days_output"), Catalog(models)
     model, for_planner = catalog[options.model], destination.asked in PLANNERS
     found = source.meter_or_fleet(fleet)

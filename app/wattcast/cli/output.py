@@ -16,6 +16,7 @@ from wattcast.cli.options import Command
 from wattcast.errors import BadInput, quoted
 from wattcast.fleet.sources.files import FleetFiles, list_files
 from wattcast.reports.formats import MEDIA_TYPES, Report, write
+from wattcast.reports.plot import check_plot_path
 from wattcast.runtime.catalog import Catalog
 from wattcast.writing import claim, is_stream, replacing, same_file, write_errors
 
@@ -103,6 +104,20 @@ def report_destination(*other_formats: str, folders: bool = False) -> Callable[[
         return with_destination
 
     return decorate
+
+
+def plot_option(what: str) -> Callable[[Command], Command]:
+    """Give a command --plot. A name that tells no format is refused before any work is done."""
+
+    def checked(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+        if path:
+            check_plot_path(path)
+        return path
+
+    file = click.Path(dir_okay=False, path_type=Path)
+    return click.option(
+        "--plot", type=file, callback=checked, help=f"Draw {what}: .png, .svg, .pdf or .html."
+    )
 
 
 def claim_outputs(**outputs: Path | None) -> None:

@@ -8,11 +8,11 @@ from wattcast import service
 from wattcast.cli.file_options import STANDARD_INPUT, MeterSource, load_file
 from wattcast.cli.messages import progress_bar, say
 from wattcast.cli.options import with_options
-from wattcast.cli.output import Destination, report_destination
+from wattcast.cli.output import Destination, plot_option, report_destination
 from wattcast.errors import BadInput
 from wattcast.meters import MeterHours
 from wattcast.options import FleetOptions, ReadOptions, ScoreOptions, SiteOptions
-from wattcast.reports.plot import check_plot_path, save_plot
+from wattcast.reports.plot import save_plot
 from wattcast.reports.score import ScoreReport
 from wattcast.scoring import forecast_files
 
@@ -26,11 +26,7 @@ _PATH = click.Path(exists=True, allow_dash=True, path_type=Path)
 @with_options(ReadOptions, "reading")
 @with_options(FleetOptions, "fleet")
 @report_destination(folders=True)
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Draw the error over time and the worst day: .png, .svg, .pdf or .html.",
-)
+@plot_option("the error over time and the worst day")
 def score(
     issued_in: Path,
     readings: tuple[Path, ...],
@@ -45,8 +41,6 @@ def score(
     FORECASTS is a file or a folder. READINGS are a meter's or a fleet's files.
     The --forecast-... options are about the forecasts, and the other reading options about the readings.
     """
-    if plot:
-        check_plot_path(plot)
         if fleet.group_by:
             raise BadInput("plot", "A plot holds one total or one meter. Leave out --group-by.")
     if issued_in == STANDARD_INPUT and STANDARD_INPUT in readings:
