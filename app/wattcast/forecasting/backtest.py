@@ -14,6 +14,7 @@ import numpy as np
 from wattcast.covariates import COVARIATES
 from wattcast.errors import BadInput, Note, option
 from wattcast.forecasting.batch import Batch
+from wattcast.forecasting.detail.clock import PAST_HOURS
 from wattcast.forecasting.detail.wanted import answer_step_for
 from wattcast.forecasting.forecasters import (
     BASELINES,
@@ -33,7 +34,7 @@ from wattcast.units import HOURLY, SECONDS_PER_DAY, Step
 __all__ = ["BASELINES", "PERSISTENCE", "Backtest", "Forecaster", "Moment", "Rules", "model_forecaster"]
 
 TELLING_DAYS = 14
-READINGS_AT_ONCE = 350_000
+HOURS_AT_ONCE = 200_000
 THREADS = 2  # a model's runtime frees the GIL for about half of each forecast
 T = TypeVar("T")
 R = TypeVar("R")
@@ -124,9 +125,7 @@ class _Outcome(NamedTuple):
 def forecast_moments(moments: Iterable[Moment], rules: Rules) -> Replayed:
     """Make every model's and baseline's forecast. A moment that any model refuses is left out for all."""
     forecasters = {**rules.forecasters, **baseline_forecasters(rules.step)}
-    outcomes = list(
-        _in_threads(lambda some: _forecast(some, forecasters, rules), _alike(moments, rules.step))
-    )
+    outcomes = list(_in_threads(lambda some: _forecast(some, forecasters, rules), _alike(moments, rules)))
     refusals = [refusal for it in outcomes for refusal in it.refusals]
     if not (parts := [it.replayed for it in outcomes if it.replayed]):
         raise refusals[-1] if refusals else BadInput("readings", "No moment has a reading before it.")
@@ -142,22 +141,31 @@ def forecast_moments(moments: Iterable[Moment], rules: Rules) -> Replayed:
     return replace(replayed, notes=notes)
 
 
-def _alike(moments: Iterable[Moment], step: Step) -> Iterator[list[Moment]]:
-    """Group neighbouring moments that can share a call of a model."""
+def padded(site: Site, length: int) -> Site:
+    """The same site, with missing values in front until it has `length` readings."""
+    if (lacking := length - len(site.load)) <= 0:
+        return site
+    load, *others = (
+        np.concatenate([np.full(lacking, np.nan), it]) for it in (site.load, *site.covariates.values())
+    )
+    covariates = dict(zip(site.covariates, others, strict=True))
+    return replace(site, load=load, start_second=site.second_of(-lacking), covariates=covariates)
+
+
+def _alike(moments: Iterable[Moment], rules: Rules) -> Iterator[list[Moment]]:
+    """Group neighbouring moments that can share a batch.
+
+    All but the model itself reads only four weeks, so longer histories share one whatever their lengths.
+    """
 
     def shape(moment: Moment) -> tuple[Any, ...]:
-        known = moment.known
-        return (
-            len(known.load),
-            known.step,
-            known.begun,
-            _span(moment, step),
-            moment.issue.is_day,
-            *known.covariates,
-        )
+        known, span = moment.known, _span(moment, rules.step)
+        length = len(known.load) // known.step.per_hour
+        hours = rules.history_hours if length >= PAST_HOURS else length
+        return hours, known.step, known.begun, span, moment.issue.is_day, *known.covariates
 
-    for (length, *_), run in groupby(moments, shape):
-        while some := list(islice(run, READINGS_AT_ONCE // length + 1)):
+    for (hours, *_), run in groupby(moments, shape):
+        while some := list(islice(run, HOURS_AT_ONCE // hours + 1)):
             yield some
 
 
@@ -177,7 +185,9 @@ def _forecast(moments: list[Moment], forecasters: Mapping[str, Forecaster], rule
         )
     first, stop = _span(moments[0], step)
     readings_ahead = -(-stop * step.minutes // site.step.minutes) + -site.begun % site.step.per_hour
-    batch = Batch.of([it.known for it in moments], len(site.load), readings_ahead)
+    lengths = [len(it.known.load) for it in moments]
+    batch = Batch.of([padded(it.known, max(lengths)) for it in moments], max(lengths), readings_ahead)
+    batch.lengths = lengths if min(lengths) < max(lengths) else ()
     weather = {
         name for name in batch.covariates.keys() & COVARIATES if not np.isnan(batch.covariates[name]).all()
     }
@@ -224,7 +234,7 @@ def _hide_later_weather(batch: Batch, row: int, moment: Moment) -> bool:
     end, seconds = site.second_of(len(site.load)), site.step.seconds
     arrived, issued = ((second - end) // seconds for second in (issue.known_until, issue.issued))
     for name in batch.covariates.keys() & COVARIATES:
-        coming = batch.covariates[name][row, len(site.load) :]
+        coming = batch.covariates[name][row, batch.load.shape[1] :]
         if site.foreseen:
             coming[issued:] = site.foreseen(name, [end + issued * seconds], len(coming) - issued, site.step)[
                 0

@@ -21,6 +21,7 @@ class Batch:
     step: Step = HOURLY
     begun: int = 0  # as in `Site`, and the same for all rows
     size_errors: Floats | None = None  # as in `Site`, for each row
+    lengths: Sequence[int] = ()  # where rows of four weeks or more are padded in front: each one's own
 
     @classmethod
     def of(cls, sites: Sequence[Site], length: int, ahead: int) -> "Batch":

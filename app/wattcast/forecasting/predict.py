@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC
+from itertools import groupby
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from wattcast.forecasting.baselines import yesterday
 from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.covariate_gaps import RowsByNote
 from wattcast.forecasting.detail.basis import LEVELS, Basis
+from wattcast.forecasting.detail.clock import PAST_HOURS
 from wattcast.forecasting.detail.days import Days
 from wattcast.forecasting.detail.stage import add_detail
 from wattcast.forecasting.detail.wanted import HOURS_ONLY, Detail, notes_on
@@ -53,7 +55,7 @@ def forecast_batch(
     check_fit(model, batch.step, batch.hours, -(-ahead // step.per_hour))
     batch = batch.latest(model.spec.history * batch.step.per_hour + batch.begun)
     hours = -(-(batch.steps_begun(step) + ahead) // step.per_hour)
-    output, screened, notes = forecast_hours(model, batch, hours)
+    output, screened, notes = (_forecast_by_length if batch.lengths else forecast_hours)(model, batch, hours)
     if detail != HOURS_ONLY:
         basis = Basis.of(batch, screened, output, given)
         if days_from is not None:
@@ -93,6 +95,20 @@ def forecast_hours(model: Model, batch: Batch, hours: int) -> tuple[Float32s, Sc
     if hours > reached:  # steps that begin in mid-hour end in one more, which repeats the day before's
         output = output[:, :, [*range(reached), reached - HOURS_PER_DAY]]
     return output, screened, window.notes
+
+
+def _forecast_by_length(model: Model, batch: Batch, hours: int) -> tuple[Float32s, Screened, RowsByNote]:
+    """Run the model on each length apart, as padding would move its answer. The rows' notes are dropped."""
+    outputs, recent, joined = [], [], Screened(batch.load, has_gaps=True)
+    for length, alike in groupby(range(len(batch.load)), batch.lengths.__getitem__):
+        rows = list(alike)
+        output, screened, _ = forecast_hours(model, batch.take(np.array(rows)).latest(length), hours)
+        outputs.append(output)
+        recent.append(screened.load[:, -PAST_HOURS:])
+        joined.signed_rows += [rows[at] for at in screened.signed_rows]
+        joined.refused |= {rows[at]: error for at, error in screened.refused.items()}
+    joined.load = np.concatenate(recent)
+    return np.concatenate(outputs), joined, {}
 
 
 def check_fit(model: Model, step: Step, history_hours: int, hours: int) -> None:

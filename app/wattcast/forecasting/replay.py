@@ -10,15 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wattcast.errors import BadInput, option
-from wattcast.forecasting.backtest import (
-    READINGS_AT_ONCE,
-    Backtest,
-    Forecaster,
-    Moment,
-    Rules,
-    forecast_moments,
-)
+from wattcast.forecasting.backtest import Backtest, Forecaster, Moment, Rules, forecast_moments, padded
 from wattcast.forecasting.batch import Batch
+from wattcast.forecasting.detail.clock import PAST_DAYS
 from wattcast.forecasting.faults import find_faults
 from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.schedule import Issue, Schedule
@@ -30,7 +24,7 @@ from wattcast.units import HOURLY, HOURS_PER_DAY, HOURS_PER_WEEK, SECONDS_PER_HO
 STRIDES_HOURS = (1, 5, 11, 23)
 ENOUGH_FORECASTS, FEWEST_FORECASTS = 400, 150
 MOST_HOURS_READ = 700_000  # by a model over all moments, which takes it about a second
-PADDED_HOURS = 4 * HOURS_PER_WEEK
+READINGS_AT_ONCE = 350_000
 
 
 def backtest_site(
@@ -87,11 +81,9 @@ def _issues(
 def _replay_issues(site: Site, issues: Sequence[Issue], rules: Rules, is_sample: bool) -> Replayed:
     faults, per_hour = faulty_readings(site), site.step.per_hour
     actual, history = np.where(faults, np.nan, site.load), rules.history_hours * per_hour
-    if is_sample:
-        moments = _sampled(site, actual, issues, history, PADDED_HOURS * per_hour)
-    else:
-        moments = _as_exported(site, actual, issues, history)
-    replayed = forecast_moments(moments, rules)
+    replayed = forecast_moments(
+        (_sampled if is_sample else _as_exported)(site, actual, issues, history), rules
+    )
     if count := faults[_place(site, int(replayed.first.min())) :].sum():
         note = f"Not scored, as glitches or an outage's zeros: {count:,} of the readings."
         return replace(replayed, notes=[note, *replayed.notes])
@@ -110,25 +102,13 @@ def _as_exported(site: Site, actual: Floats, issues: Iterable[Issue], history: i
             yield _moment(site, actual, issue, max(last - history, 0), end)
 
 
-def _sampled(
-    site: Site, actual: Floats, issues: Iterable[Issue], history: int, padded: int
-) -> Iterator[Moment]:
-    """Histories of up to `padded` steps are filled out to whole days, so that more of them share a call."""
-    per_day = site.step.per_day
-
-    def lengthened(values: Floats) -> Floats:
-        return np.pad(values, (per_day, 0), constant_values=np.nan)
-
-    covariates = {name: lengthened(values) for name, values in site.covariates.items()}
-    start = site.second_of(-per_day)
-    longer, actual = (
-        replace(site, load=lengthened(site.load), start_second=start, covariates=covariates),
-        lengthened(actual),
-    )
+def _sampled(site: Site, actual: Floats, issues: Iterable[Issue], history: int) -> Iterator[Moment]:
+    """Short histories are filled out to whole days, as a model's are anyway, so that more share a call."""
     for issue in issues:
         end = _place(site, issue.known_until)
-        length = min(end + -end % per_day * (end < padded), history)
-        yield _moment(longer, actual, issue, end + per_day - length, end + per_day)
+        moment = _moment(site, actual, issue, max(end - history, 0), end)
+        length = end + -end % site.step.per_day * (end < PAST_DAYS * site.step.per_day)
+        yield moment._replace(known=padded(moment.known, min(length, history)))
 
 
 def _moment(site: Site, actual: Floats, issue: Issue, begin: int, end: int) -> Moment:
