@@ -41,8 +41,8 @@ def score(
     FORECASTS is a file or a folder. READINGS are a meter's or a fleet's files.
     The --forecast-... options are about the forecasts, and the other reading options about the readings.
     """
-        if fleet.group_by:
-            raise BadInput("plot", "A plot holds one total or one meter. Leave out --group-by.")
+    if plot and fleet.group_by:
+        raise BadInput("plot", "A plot holds one total or one meter. Leave out --group-by.")
     if issued_in == STANDARD_INPUT and STANDARD_INPUT in readings:
         raise BadInput("file", "Standard input can hold the forecasts or the readings, but not both.")
     forecasts = forecast_files(issued_in, readings) if issued_in.is_dir() else [load_file(issued_in)]
