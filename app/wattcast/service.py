@@ -29,7 +29,8 @@ from wattcast.weather.sites import with_past_weather, with_weather
 def site_of(meter: MeterHours, options: SiteOptions) -> Site:
     meter = meter.as_history()
     site = make_site(meter.load, meter.start, meter.zone, options, meter.covariates, meter.unit, meter.step)
-    return replace(site, zone_is_guessed=meter.understood.zone_from == "machine", place=meter.place)
+    is_guessed = meter.understood.zone_from == "machine"
+    return replace(site, zone_is_guessed=is_guessed, place=meter.place, pending=meter.pending)
 
 
 def forecast(

@@ -213,3 +213,32 @@ def test_days_on_which_forecast_would_have_refused_are_counted_and_left_out():
 def test_a_schedule_that_cannot_be_replayed_is_refused(options, said):
     with pytest.raises(BadInput, match=said):
         replayed(readings(SPRING, days=10), **options)
+
+
+@pytest.mark.parametrize(
+    ("fault", "minutes"), [("repeated", 60), ("repeated", 15), ("dipped", 60), ("late", 15)]
+)
+@pytest.mark.parametrize("schedule", [{"day": "today", "issued": "10:00"}, {}])
+def test_a_counter_that_the_reader_mends_gives_nothing_of_its_next_reading_away(minutes, fault, schedule):
+    table = readings(SPRING, minutes=minutes, days=9).select(
+        "end", time="end", kwh=pl.col("kwh").clip(0.1, 0.2)
+    )
+    issued = midnight(SPRING - timedelta(1)) + timedelta(hours=10)
+    at, rows = table["time"].search_sorted(issued), pl.int_range(pl.len())
+    levels = table["kwh"].cum_sum().to_numpy() + 5000
+    if fault == "late":  # the meter is read some minutes after each step
+        table = table.with_columns(pl.col("time") + pl.duration(minutes=3 + rows % 3))
+    else:
+        levels[at] = levels[at - 1] if fault == "repeated" else 0
+    later = np.arange(len(levels)) >= at + (fault != "late")
+    before, after = (
+        replayed(table.with_columns(kwh=levels + more * later), since=issued.date(), **schedule)
+        .forecast_rows()
+        .frame()
+        for more in (0, 0.05)
+    )
+    assert_frame_equal(
+        *(it.filter(issued=issued.astimezone(ZoneInfo(AMSTERDAM))).drop("actual") for it in (before, after)),
+        abs_tol=1e-6,
+    )
+    assert issued in before["issued"].to_list() and not before.equals(after)

@@ -95,7 +95,7 @@ def _as_exported(site: Site, actual: Floats, issues: Iterable[Issue], history: i
     per_hour, present = site.step.per_hour, np.isfinite(site.load)
     hour_ends = (np.flatnonzero(np.isfinite(site.at(HOURLY).load)) + 1) * per_hour
     for issue in issues:
-        arrived = min(_place(site, issue.known_until), len(site.load))
+        arrived = min(_settled(site, issue.known_until), len(site.load))
         whole = hour_ends[: np.searchsorted(hour_ends, arrived, side="right")]
         if len(whole) and (last := int(whole[-1])) >= site.step.per_week:
             end = last + int(np.append(present[last:arrived], False).argmin())
@@ -108,7 +108,11 @@ def _sampled(site: Site, actual: Floats, issues: Iterable[Issue], history: int) 
         end = _place(site, issue.known_until)
         moment = _moment(site, actual, issue, max(end - history, 0), end)
         length = end + -end % site.step.per_day * (end < PAST_DAYS * site.step.per_day)
-        yield moment._replace(known=padded(moment.known, min(length, history)))
+        known = padded(moment.known, min(length, history))
+        if unsettled := end - _settled(site, issue.known_until):
+            known = replace(known, load=known.load.copy())
+            known.load[-unsettled:] = np.nan
+        yield moment._replace(known=known)
 
 
 def _moment(site: Site, actual: Floats, issue: Issue, begin: int, end: int) -> Moment:
@@ -128,6 +132,14 @@ def _moment(site: Site, actual: Floats, issue: Issue, begin: int, end: int) -> M
 def _place(site: Site, second: int) -> int:
     """How many of the site's readings have ended by this time."""
     return (second - site.second_of(0)) // site.step.seconds
+
+
+def _settled(site: Site, second: int) -> int:
+    """How many of the site's readings are known by this time, as they owe nothing to a later one."""
+    if site.pending is not None:
+        starts, ends = site.pending.T
+        second = int(starts.min(initial=second, where=ends > second))
+    return _place(site, second)
 
 
 def faulty_readings(site: Site) -> Flags:

@@ -16,7 +16,7 @@ from wattcast.forecasting.calendar import Calendar
 from wattcast.forecasting.days_off import closed_days, find_country
 from wattcast.forecasting.resample import energy_at, means_at
 from wattcast.options import PlainOptions, SiteOptions
-from wattcast.runtime.tensors import Floats
+from wattcast.runtime.tensors import Floats, Integers
 from wattcast.units import HOURLY, UNITS, Step, step_of
 from wattcast.zones import find_zone
 
@@ -38,6 +38,8 @@ class Site:
     zone_is_guessed: bool = False  # its times had no offset, so they were read in this machine's zone
     size_error: float | None = None  # of a total that is partly guessed: its standard error, as a share
     foreseen: Foreseen | None = None
+    # (stretches, 2) in Unix time, whose steps the reader worked out from the reading at each one's end
+    pending: Integers | None = None
     place: tuple[float, float] | None = None  # its latitude and longitude, where its file has them
 
     @property

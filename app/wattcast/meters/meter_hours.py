@@ -9,7 +9,7 @@ import numpy as np
 from wattcast.meters.hourly.hours import Hours
 from wattcast.meters.types import Understood
 from wattcast.options import Place
-from wattcast.runtime.tensors import Floats
+from wattcast.runtime.tensors import Floats, Integers
 from wattcast.units import HOURLY, MS_PER_HOUR, Step
 
 
@@ -25,6 +25,7 @@ class MeterHours:
     covariates: dict[str, Floats]  # the means over the same steps; they may run past the load
     understood: Understood
     notes: list[str]
+    pending: Integers | None = None  # as in `Site`
     place: Place | None = None  # from its columns of latitude and longitude
 
     def at(self, step: Step) -> "MeterHours":

@@ -27,7 +27,7 @@ from wattcast.meters.times.side_by_side import main_table
 from wattcast.meters.types import MeterFile
 from wattcast.meters.weather import meter_covariates
 from wattcast.options import ReadOptions
-from wattcast.units import HOURLY, MS_PER_HOUR
+from wattcast.units import HOURLY, MS_PER_HOUR, MS_PER_SECOND
 from wattcast.zones import find_zone
 
 
@@ -83,6 +83,7 @@ def read_meter(
         covariates=covariates,
         understood=understood,
         notes=list(dict.fromkeys(notes)),
+        pending=np.concatenate(load.pending) // MS_PER_SECOND if dated and load.pending else None,
         place=next(filter(None, (place_of(it.table, it.meter.rows) for it in reversed(sources))), None),
     )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wattcast.meters.hourly.counters import counter_rises, share_out_repeats
-from wattcast.meters.hourly.hours import Hours, crosses_an_hour, length_of, sum_into_hours
+from wattcast.meters.hourly.hours import Hours, crosses_an_hour, length_of, runs_of, sum_into_hours
 from wattcast.meters.hourly.intervals import Pace, find_intervals, steps_in_force
 from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.hourly.state_logs import find_outages, log_edges, state_at
@@ -21,7 +21,7 @@ def counter_hours(
     if series.lengths is not None:  # a row for an interval shows the counter at its end
         series = Series(find_intervals(series, pace, "start", notes)[1], series.values)
         series = series.take(np.r_[True, np.diff(series.times) > 0])
-    meters = meters or Segments.one(len(series.times))
+    is_alone, meters = meters is None, meters or Segments.one(len(series.times))
     rises, after_unknown = counter_rises(series, meters, holds=False, notes=notes)
     usable = ~np.isnan(rises)
     rises[after_unknown] = np.nan
@@ -33,7 +33,11 @@ def counter_hours(
     energy[long[crosses_an_hour(starts[long], ends[long], phase)]] = np.nan
     if pace.regular and 5 * MS_PER_MINUTE <= pace.step < MS_PER_HOUR:  # whole hours are mended once added up
         energy = share_out_repeats(mended.values, MS_PER_DAY // pace.step, notes, meters)[1:]
-    return sum_into_hours(starts, ends, energy, phase)
+    hours = sum_into_hours(starts, ends, energy, phase)
+    if not is_alone:
+        return hours
+    moved = np.abs(energy - np.diff(series.values[usable])) > 0
+    return replace(hours, pending=(*hours.pending, mended.times[runs_of(moved)]))
 
 
 def without_repeated_hours(hours: Hours, notes: list[str], meters: Segments | None = None) -> Hours:

@@ -21,6 +21,8 @@ class Hours:
     first: int  # the start of the first hour
     values: Floats
     step: Step = HOURLY
+    # Rows of (start, end): stretches whose steps were worked out from the reading at their end
+    pending: tuple[Integers, ...] = ()
 
     @property
     def by_hour(self) -> Floats:
@@ -38,7 +40,7 @@ class Hours:
         quarters = self.values.repeat(QUARTERS.per_hour // self.step.per_hour)
         while len(quarters) > len(self.by_hour) * step.per_hour:
             quarters = (quarters[::2] + quarters[1::2]) / 2
-        return Hours(self.first, quarters, step)
+        return replace(self, values=quarters, step=step)
 
     def between(self, first: int, end: int) -> "Hours":
         """The hours from `first` to `end`, NaN beyond those that are held."""
@@ -46,18 +48,24 @@ class Hours:
         inside = (at >= 0) & (at < len(self.by_hour))
         values = np.full((len(at), self.step.per_hour), np.nan)
         values[inside] = self.by_hour[at[inside]]
-        return Hours(first, values.ravel(), self.step)
+        return replace(self, first=first, values=values.ravel())
 
     def trimmed(self) -> "Hours":
         """Drop the hours at either end of which nothing is known."""
         known = np.flatnonzero(~np.isnan(self.by_hour).all(axis=1))
         first, end = (int(known[0]), int(known[-1]) + 1) if len(known) else (0, 0)
-        return Hours(self.first + first * MS_PER_HOUR, self.by_hour[first:end].ravel(), self.step)
+        return replace(self, first=self.first + first * MS_PER_HOUR, values=self.by_hour[first:end].ravel())
 
     def mended(self, hourly: Floats) -> "Hours":
         """Set each hour's mean. An hour that changes becomes level."""
         changed = np.abs(hourly - self.at(HOURLY).values) > 0
-        return replace(self, values=np.where(changed[:, None], hourly[:, None], self.by_hour).ravel())
+        values, runs = np.where(changed[:, None], hourly[:, None], self.by_hour).ravel(), runs_of(changed)
+        return replace(self, values=values, pending=(*self.pending, self.first + runs * MS_PER_HOUR))
+
+
+def runs_of(marked: Flags) -> Integers:
+    """(runs, 2): where each run of marks begins, and the place after it."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
 
 
 def hour_start(time: int, phase: int) -> int:
@@ -105,7 +113,7 @@ def sum_into_hours(
     step = step or finest_step(starts, np.where(known, ends, starts), phase)
     first, size = hour_start(starts[known.argmax()], phase), length_of(step)
     count = ((ends.max(where=known, initial=first) - first) // MS_PER_HOUR + 1) * step.per_hour
-    covered, total = np.zeros((2, count))
+    (covered, total), pending = np.zeros((2, count)), []
     for at in range(0, len(known), ROWS_AT_ONCE):
         rows = at + np.flatnonzero(known[at : at + ROWS_AT_ONCE])
         place = (starts[rows] - first) // size
@@ -116,7 +124,8 @@ def sum_into_hours(
             total += np.bincount(place, energy[rows] * (overlap / (ends[rows] - starts[rows])), count)
             runs_on = ends[rows] > opens + size
             rows, place = rows[runs_on], place[runs_on] + 1
-    return Hours(first, np.where(covered == size, total * step.per_hour, np.nan), step)
+            pending.append(np.column_stack([starts[rows], ends[rows]]))
+    return Hours(first, np.where(covered == size, total * step.per_hour, np.nan), step, tuple(pending))
 
 
 def side_by_side(parts: Sequence[Hours]) -> list[Hours]:
@@ -130,7 +139,8 @@ def side_by_side(parts: Sequence[Hours]) -> list[Hours]:
 def added(parts: Sequence[Hours]) -> Hours:
     """The sum of several series, which is missing wherever one of them is."""
     parts = side_by_side(parts)
-    return replace(parts[0], values=np.sum([part.values for part in parts], axis=0))
+    pending = tuple(each for part in parts for each in part.pending)
+    return replace(parts[0], values=np.sum([part.values for part in parts], axis=0), pending=pending)
 
 
 def overlaid(earlier: Hours, later: Hours) -> tuple[Hours, Floats, Floats]:
@@ -144,4 +154,8 @@ def overlaid(earlier: Hours, later: Hours) -> tuple[Hours, Floats, Floats]:
         alike = np.isclose(old, new, rtol=0.05) & (old != 0)
         values[alike] = earlier.by_hour[alike] * (new[alike] / old[alike])[:, None]
     both = ~np.isnan(old + new)
-    return replace(later, values=values.ravel()), old[both], new[both]
+    return (
+        replace(later, values=values.ravel(), pending=earlier.pending + later.pending),
+        old[both],
+        new[both],
+    )
