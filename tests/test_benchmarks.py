@@ -111,6 +111,15 @@ def test_portfolio_scores_three_ways(run, tmp_path):
     assert run("portfolio", tmp_path / "fleet.parquet", *options)[-1].startswith("| --total, with troubles |")
 
 
+def test_rivals_scores_our_own_frame(run, tmp_path):
+    """The rivals are a separate install, so their rows are not run here."""
+    write_corpus(tmp_path, 40)
+    name, household, overall = run("rivals", tmp_path / "test", "--series", 20, "--without-rivals")[-1].split(
+        " | "
+    )
+    assert name == "| wattcast" and overall == f"{household} |" and 0.3 < float(household) < 1
+
+
 def test_location_scores_a_heated_home(run, tmp_path):
     hours = write_corpus(tmp_path, 36)
     hours.with_columns(load=3 - 0.1 * pl.col("temperature")).write_parquet(tmp_path / "test/made_up.parquet")
