@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput, Note, option, quoted
+from wattcast.forecasting.forecasters import BASELINES
 from wattcast.forecasting.issued import HISTORY_HOURS, Issued, Pasts, beside_readings, traced_ends
 from wattcast.forecasting.issued_scores import USUAL_BAND, IssuedCard, Scored, hours_by_owner
 from wattcast.forecasting.replay import faulty_readings
@@ -130,11 +131,9 @@ class Scorer:
         self.rows, self.names = side_by_side(
             self.forecasts, self.step, self.hour_second, self.options, self.notes
         )
-        stated = {
-            name: self.forecasts.bands.get(name)
-            for at, name in enumerate(self.names)
-            if f"{at} low" in self.rows
-        }
+        widths = [self.forecasts.bands.get(name) for name in self.names]
+        self.names = [f"{name} (as given)" if name in BASELINES else name for name in self.names]
+        stated = {name: widths[at] for at, name in enumerate(self.names) if f"{at} low" in self.rows}
         self.bands = {name: width or USUAL_BAND for name, width in stated.items()}
         if None in stated.values():
             self.notes.append("The band's width is not stated, so it is taken to be 80%.")
@@ -196,8 +195,8 @@ class Scorer:
         is_given = np.isfinite(replayed.predictions[own].median)
         measured = pasts.window(pasts.load, issued.first, is_given.shape[1], self.step)
         self.counts.update(
-            assumed=int((issued.is_assumed & np.isnan(issued.baseline).all(axis=1)).sum()),
-            vendors=int(np.isnan(issued.baseline).all(axis=1).sum()),
+            assumed=int((issued.is_assumed & ~issued.is_own).sum()),
+            vendors=int((~issued.is_own).sum()),
             passed=int(np.isfinite(issued.predictions[own].median).sum() - is_given.sum()),
             faulty=int((is_given & np.isfinite(measured) & np.isnan(replayed.actual)).sum()),
         )

@@ -60,6 +60,11 @@ class Issued:
     predictions: Mapping[str, Prediction]
     baseline: Floats  # "yesterday" as wattcast wrote it beside the forecast
 
+    @property
+    def is_own(self) -> Flags:
+        """The forecasts that wattcast made."""
+        return np.any(np.isfinite(self.baseline), axis=1)
+
     def take(self, rows: Integers) -> "Issued":
         arrays = {name: it[rows] for name, it in vars(self).items() if isinstance(it, np.ndarray)}
         predictions = {name: it.cut(rows, 0) for name, it in self.predictions.items()}
@@ -76,9 +81,9 @@ def traced_ends(forecasts: Issued, pasts: Pasts, latest: Integers) -> Integers:
     `pasts` has a site for each forecast. Any other forecast gets `latest`.
     """
     step, day = forecasts.step, forecasts.step.per_day
-    if np.isnan(forecasts.baseline).all():
+    if not (is_own := forecasts.is_own).any():
         return latest
-    latest = np.where(np.isnan(forecasts.baseline).all(axis=1), latest, np.minimum(latest, forecasts.first))
+    latest = np.where(is_own, np.minimum(latest, forecasts.first), latest)
     count = MAX_HORIZON_HOURS * step.per_hour + day
     newest_first = pasts.window(pasts.load, latest - count * step.seconds, count, step)[:, ::-1]
     repeated = np.pad(forecasts.baseline[:, :day], ((0, 0), (0, day)), constant_values=np.nan)
@@ -97,7 +102,8 @@ def traced_ends(forecasts: Issued, pasts: Pasts, latest: Integers) -> Integers:
     # Gaps and flat readings leave a choice. A routine has the same delay each day, which settles it.
     best = fits & (cost <= cost.min(axis=1, keepdims=True) + 1)
     usual = (best / best.sum(axis=1, keepdims=True).clip(1)).sum(axis=0).argmax()
-    lags = np.where(best[:, usual], usual, np.where(best, compared, 0).argmax(axis=1))
+    is_usual = best[:, usual] | (is_own & ~best.any(axis=1))  # as where those readings are not given
+    lags = np.where(is_usual, usual, np.where(best, compared, 0).argmax(axis=1))
     return latest - lags * step.seconds
 
 

@@ -41,14 +41,14 @@ class ScoreReport:
 
     def summary(self) -> str:
         scored, name = self.scored, self.best
-        score, who = scored.card.scores[name], "The forecast" if name == PLAIN_NAME else name
+        score, who = scored.card.scores[name], self._subject
         number = number_format(score.mae)
         miss, bias = (with_unit(number(abs(it)), scored.unit) for it in (score.mae, score.bias))
         side = "high" if score.bias > 0 else "low"
         sentences = [
             f"{who} was off by {miss} in each {STEP_NAMES[scored.step]}, and {bias} too {side} on average."
         ]
-        sentences.append(self._verdict())
+        sentences.append(self._verdict("It"))
         if name in scored.bands:
             sentences.append(
                 f"Its {percent(scored.bands[name])} band held {percent(scored.card.band_held(name))}."
@@ -92,7 +92,7 @@ class ScoreReport:
         whose = (
             [f"Drawn: meter {scored.drawn_meter}, which missed by the most."] if scored.drawn_meter else []
         )
-        return backtest_chart(backtest, scored.unit, [self._heading(), *whose, self._verdict()])
+        return backtest_chart(backtest, scored.unit, [self._heading(), *whose, self._verdict(self._subject)])
 
     def document(self) -> dict[str, Any]:
         scored, card = self.scored, self.scored.card
@@ -121,18 +121,24 @@ class ScoreReport:
         return with_reading(document, self.meter)
 
     @property
+    def _subject(self) -> str:
+        return "The forecast" if self.best == PLAIN_NAME else self.best
+
+    @property
     def _compared(self) -> dict[str, Score]:
         """The scores on the steps that have baselines."""
         shared = self.scored.card.shared
         return shared.scores if shared else {}
 
-    def _verdict(self) -> str:
+    def _verdict(self, subject: str) -> str:
         if not (found := self._compared):
             return "There are no baselines, for lack of earlier readings."
         baseline = min(BASELINES, key=lambda name: found[name].mae)
         ours, theirs = found[self.best].mae, found[baseline].mae
         if ours < theirs:
-            return f'It had {percent(1 - ours / theirs)} less error than the best baseline, "{baseline}".'
+            return (
+                f'{subject} had {percent(1 - ours / theirs)} less error than the best baseline, "{baseline}".'
+            )
         margin = f"{percent(1 - theirs / ours)} less" if theirs < ours else "the same"
         return f'A baseline wins here: "{baseline}" had {margin} error.'
 

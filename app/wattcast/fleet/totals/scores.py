@@ -33,7 +33,7 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
     rows = scorer.rows.partition_by("id", as_dict=True)
     groups = {group: scorer.issued(rows[(group,)]) for group in portfolio.totals if (group,) in rows}
     known = {group: scorer.latest_known(issued) for group, issued in groups.items()}
-    if traceable := {group: it for group, it in groups.items() if not np.isnan(it.baseline).all()}:
+    if traceable := {group: it for group, it in groups.items() if it.is_own.any()}:
         for group, pasts in _pasts(portfolio, traceable, dict(known)):
             known[group] = scorer.known_until(groups[group], pasts)
     reports = {}

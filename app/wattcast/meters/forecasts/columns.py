@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from wattcast.errors import BadInput, option, quoted
+from wattcast.errors import BadInput, Note, option, quoted
 from wattcast.meters.choice import Rank, rank
 from wattcast.meters.phrases import listed
 from wattcast.meters.readings.channels import Channel
 from wattcast.meters.sums import named
 from wattcast.meters.tables.table import UNNAMED
-from wattcast.meters.words import fold, says, unit_in, without
+from wattcast.meters.words import fold, has_word, says, unit_in, without
 from wattcast.options import DEFAULT_LEVELS
 
 MOST_FORECASTERS = 20
@@ -34,7 +34,7 @@ def is_own_table(columns: Sequence[str]) -> bool:
     return set(columns) >= _OWN_COLUMNS
 
 
-def find_forecasters(channels: list[Channel], wanted: str | None) -> list[Forecaster]:
+def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[str]) -> list[Forecaster]:
     """Choose the series that forecast the load, each with the series that belong to it."""
     is_own = is_own_table([it.column for it in channels])
     chosen = named(channels, wanted) if wanted is not None else channels
@@ -55,6 +55,9 @@ def find_forecasters(channels: list[Channel], wanted: str | None) -> list[Foreca
         own = own or [it for it in others if is_alone and not _stem(it.label)]
         name = _name_of(point, is_own) if len(points) > 1 or is_own or wanted else PLAIN_NAME
         forecasters.append(_with_companions(name, point, own, is_own))
+    used = {it for forecaster in forecasters for it in forecaster.series.values()}
+    if wanted is None and not is_own and (unused := [it.name for it in _guesses(others) if it not in used]):
+        notes.append(Note(f"Not scored: {listed(unused)}. {option('column')} chooses another.", "column"))
     return forecasters
 
 
@@ -63,20 +66,29 @@ def _name_of(point: Channel, is_own: bool) -> str:
 
 
 def _may_forecast(label: str) -> bool:
-    is_other = says(label, "not load", "covariate", "duration") and not unit_in(label)
-    is_other |= says(label, "not load") and _level(label) is None and not says(label, "lower", "upper")
-    return not says(label, "outcome") and (not is_other or _level(label) is not None)
+    if says(label, "outcome"):
+        return False
+    if _level(label) is not None or says(label, "lower", "upper"):  # "%" is no sign of another quantity here
+        label = label.replace("%", "")
+    return not says(label, "not load", "covariate") and (bool(unit_in(label)) or not says(label, "duration"))
+
+
+def _guesses(channels: list[Channel]) -> list[Channel]:
+    """The series that could be a forecast's single best guess."""
+    middles = [
+        it for it in channels if _level(it.label) in (None, 0.5) and not says(it.label, "lower", "upper")
+    ]
+    return [it for it in middles if _may_forecast(it.label)]
 
 
 def _points(channels: list[Channel]) -> list[Channel]:
-    """Narrow the choice to single best guesses, by each preference that some series meets."""
-    points = [it for it in channels if _may_forecast(it.label) and _level(it.label) in (None, 0.5)]
-    points = [it for it in points if not says(it.label, "lower", "upper")]
+    """Narrow the guesses by each preference that some series meets."""
+    points = _guesses(channels)
     preferences: tuple[Callable[[str], bool], ...] = (
         lambda label: rank(label) != Rank.EXPORT,
-        lambda label: not label.startswith(UNNAMED),
+        lambda label: not label.startswith(UNNAMED) and not has_word(label, "id"),
         lambda label: says(label, "forecast", "median", "mean") or _level(label) == 0.5,
-        lambda label: rank(label) != Rank.UNKNOWN or says(label, "median") or _level(label) == 0.5,
+        lambda label: bool(unit_in(label)) or says(label, "energy", "consumption", "import", "median"),
     )
     for prefers in preferences:
         points = [it for it in points if prefers(it.label)] or points

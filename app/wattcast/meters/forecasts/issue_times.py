@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.tables.cells import BEFORE_CLOCK, CLOCK, DATE, ZONE, sample_rows
+from wattcast.meters.tables.cells import BEFORE_CLOCK, CLOCK, DATE, ZONE, kind_of, sample_rows
 from wattcast.meters.tables.numbers import read_numbers
+from wattcast.meters.tables.packed import in_blocks
 from wattcast.meters.tables.table import Table
 from wattcast.meters.tables.title import zone_in
-from wattcast.meters.times.offsets import offset_at
+from wattcast.meters.times.offsets import from_clock
 from wattcast.meters.times.stamps import read_stamps
 from wattcast.meters.times.time_columns import spell_out_times
 from wattcast.meters.times.timeline import Timeline, find_timeline
@@ -36,15 +37,19 @@ def with_file_stamp(table: Table, name: str) -> Table:
     In a table with no dates, a date in the name is the day that is forecast.
     """
     stamp = _stamp_in_name(PurePath(name).stem)
-    texts = spell_out_times(table)[0].values()
-    if stamp and not any(
-        next(table.blocks(text)).head(5).str.contains(f"(?i){DATE}").any() for text in texts
-    ):
+    if stamp and not _has_dates(table):
         table, stamp = replace(table, cells=table.cells.with_columns(date=pl.lit(stamp[:10]))), None
     stated = pl.lit(_stamp_in_title(table) or stamp, pl.String)
     return replace(
         table, cells=table.cells.with_columns(stated.alias(FILE_STAMP)), own={FILE_STAMP: FILE_STAMP}
     )
+
+
+def _has_dates(table: Table) -> bool:
+    if any(kind_of(cell) == "date" for cell in next(in_blocks(table.cells)).row(0)):
+        return True  # as most files show at once, of which there may be hundreds
+    texts = spell_out_times(table)[0].values()
+    return any(next(table.blocks(text)).head(5).str.contains(f"(?i){DATE}").any() for text in texts)
 
 
 def _stamp_in_name(stem: str) -> str | None:
@@ -114,15 +119,20 @@ def read_issue_times(
     )
     if timeline is None:
         return np.full(len(cells), np.nan), False
-    zone, times = zone_in(columns[0]) or zone, timeline.wall - timeline.offset
-    for at in np.flatnonzero(np.isnan(times) & ~np.isnan(timeline.wall)).tolist():
-        wall = int(timeline.wall[at])
-        times[at] = wall - offset_at(zone, wall - offset_at(zone, wall))
+    times = _in_utc(timeline.wall, timeline.offset, zone_in(columns[0]) or zone)
     found = cells.join(
         distinct.with_columns(utc=times), cells.columns, "left", nulls_equal=True, maintain_order="left"
     )
     is_bare = len(columns) == 1 and not distinct["date"].str.contains(r"\d[:h]\d|^\d{9}").any()
     return found["utc"].to_numpy(), is_bare
+
+
+def _in_utc(walls: Floats, offsets: Floats, zone: tzinfo) -> Floats:
+    naive = np.isnan(offsets) & ~np.isnan(walls)
+    times = walls - offsets
+    if naive.any():
+        times[naive] = from_clock(walls[naive].astype(np.int64), zone)
+    return times
 
 
 def lead_columns(table: Table) -> list[str]:
@@ -137,10 +147,14 @@ def _holds_leads(table: Table, name: str) -> bool:
     )
 
 
-def issued_by_lead(table: Table, name: str, timeline: Timeline, times: Floats) -> Floats:
-    """Count back from each row's time, in the unit that gives the fewest different issues."""
-    leads = read_numbers(table, name, np.arange(len(times)), None, [])[0]
+def issued_by_lead(table: Table, name: str, timeline: Timeline, zone: tzinfo) -> tuple[Floats, bool]:
+    """Count back from each row's time, in the unit that gives the fewest different issues.
+
+    Also tells whether they are bare dates, as they are for a lead in days.
+    """
+    leads = read_numbers(table, name, np.arange(len(timeline.wall)), None, [])[0]
     if says(name, "days"):
-        return times - timeline.wall % MS_PER_DAY - leads * MS_PER_DAY
+        return _in_utc((timeline.wall // MS_PER_DAY - leads) * MS_PER_DAY, leads * np.nan, zone), True
+    times = _in_utc(timeline.wall, timeline.offset, zone)
     candidates = [times - leads * minutes * MS_PER_MINUTE for minutes in (60, 30, 15, 1)]
-    return min(candidates, key=lambda issued: len(np.unique(issued)))
+    return min(candidates, key=lambda issued: len(np.unique(issued))), False

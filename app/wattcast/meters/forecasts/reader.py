@@ -18,7 +18,7 @@ from wattcast.meters.phrases import counted, day_of
 from wattcast.meters.reader import load_tables
 from wattcast.meters.refusals import refusing
 from wattcast.meters.tables.table import Table
-from wattcast.meters.times.offsets import clock_changes
+from wattcast.meters.times.offsets import from_clock, on_clock
 from wattcast.meters.types import MeterFile
 from wattcast.options import ForecastFileOptions, ReadOptions, ScoreOptions
 from wattcast.runtime.tensors import Integers
@@ -105,10 +105,10 @@ def _with_issues(rows: pl.DataFrame, options: ScoreOptions, zone: tzinfo, notes:
     if options.issued is None:
         return rows.with_columns(_ISSUED.fill_null(pl.Series(begins)), is_assumed=_ISSUED.is_null())
     clock = (options.issued.hour * 60 + options.issued.minute) * MS_PER_MINUTE
-    starts = _on_clock(begins, zone)
-    latest = pl.Series(_in_utc(starts - (starts - clock) % MS_PER_DAY, zone))
+    starts = on_clock(begins, zone)
+    latest = pl.Series(from_clock(starts - (starts - clock) % MS_PER_DAY, zone))
     on_its_day = pl.Series(
-        _in_utc(_on_clock(rows["issued"].fill_null(rows["time"]).to_numpy(), zone) + clock, zone)
+        from_clock(on_clock(rows["issued"].fill_null(rows["time"]).to_numpy(), zone) + clock, zone)
     )
     issued = pl.when(_ISSUED.is_null()).then(latest).when("is_date").then(on_its_day).otherwise(_ISSUED)
     return rows.with_columns(issued=issued, is_assumed=False)
@@ -137,20 +137,10 @@ def _forecast_starts(rows: pl.DataFrame, zone: tzinfo, is_daily: bool) -> Intege
         is_own=~_IS_VENDORS,
     )
     times, day_begins = (
-        _on_clock(rows["time"].to_numpy(), zone),
-        _on_clock(first.to_numpy(), zone) * is_own.to_numpy(),
+        on_clock(rows["time"].to_numpy(), zone),
+        on_clock(first.to_numpy(), zone) * is_own.to_numpy(),
     )
-    return np.where(in_days, _in_utc(times - (times - day_begins) % MS_PER_DAY, zone), first)
-
-
-def _on_clock(times: Integers, zone: tzinfo) -> Integers:
-    changes, offsets = clock_changes(zone, int(times.min()), int(times.max()))
-    return times + offsets[np.searchsorted(changes, times, side="right")]
-
-
-def _in_utc(walls: Integers, zone: tzinfo) -> Integers:
-    guess = 2 * walls - _on_clock(walls, zone)
-    return walls - (_on_clock(guess, zone) - guess)
+    return np.where(in_days, from_clock(times - (times - day_begins) % MS_PER_DAY, zone), first)
 
 
 def _once_each(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

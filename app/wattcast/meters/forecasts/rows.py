@@ -74,10 +74,9 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
     if issues:
         issued, is_date = read_issue_times(table, issues, zones.stamps, options.date_order)
     elif leads:
-        # This is on the file's clock for now, and moves to UTC with the row's time.
-        issued = issued_by_lead(table, leads[0], timeline, keys["order"].to_numpy())
+        issued, is_date = issued_by_lead(table, leads[0], timeline, zones.stamps)
     keys = keys.with_columns(issued=pl.Series(issued, nan_to_null=True))
-    forecasters = find_forecasters(_channels(table, timeline, keys), options.column)
+    forecasters = find_forecasters(_channels(table, timeline, keys), options.column, notes)
 
     parts, units = [], []
     for forecaster in forecasters:
@@ -85,15 +84,13 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
         rows = _in_runs(keys[at])
         times = _placed(timeline, rows, at, zones.stamps, notes)
         rows = rows.with_columns(time=times, file_stamp=stamp[at], name=pl.lit(forecaster.name))
-        if leads and not issues:
-            rows = rows.with_columns(issued=pl.col("issued") + pl.col("time") - pl.col("order"))
         rows = _with_lengths(rows.fill_nan(None), timeline, at)
         values, unit = _values(table, forecaster, keys, rows["length"].to_numpy(), options, site.unit, notes)
         parts.append(rows.with_columns(**values).fill_nan(None).drop_nulls(["time", "forecast"]))
         units.append(unit)
     rows = pl.concat(parts).with_columns(
         pl.col("time", "length", "issued", "file_stamp").cast(pl.Int64),
-        is_date=pl.lit(is_date if issues else stamp_is_date),
+        is_date=pl.lit(is_date if issues or leads else stamp_is_date),
     )
     if rows.is_empty():
         raise BadInput("file", "The file holds no forecast with a time and a value.")

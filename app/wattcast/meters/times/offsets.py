@@ -39,6 +39,19 @@ def clock_changes(zone: tzinfo, first: int, last: int) -> tuple[Integers, Intege
     return np.array(times, np.int64), np.array(offsets, np.int64)
 
 
+def on_clock(times: Integers, zone: tzinfo) -> Integers:
+    """What the zone's clocks showed at these times."""
+    changes, offsets = clock_changes(zone, int(times.min()), int(times.max()))
+    return times + offsets[np.searchsorted(changes, times, side="right")]
+
+
+def from_clock(walls: Integers, zone: tzinfo) -> Integers:
+    """When the clocks showed these times: at first, where they are repeated, and later, where skipped."""
+    changes, offsets = clock_changes(zone, int(walls.min()), int(walls.max()))
+    settled = changes + np.maximum(offsets[:-1], offsets[1:])
+    return walls - offsets[np.searchsorted(settled, walls, side="right")]
+
+
 def offsets_of(zone: tzinfo, first: int, last: int) -> str:
     """Name the offsets that a zone had in a period, such as "UTC+01:00 and UTC+02:00"."""
     return " and ".join(str(_fixed(offset)) for offset in np.unique(clock_changes(zone, first, last)[1]))
