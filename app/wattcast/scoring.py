@@ -219,7 +219,6 @@ class Scorer:
         )
         return Scored(
             card=IssuedCard.of_issued(replayed, self.forecasts.zone, self.options.by, self.bands),
-            bands=self.bands,
             forecasts=int(replayed.is_scored.sum()),
             hours=float(hours),
             unmeasured=float(unmeasured),

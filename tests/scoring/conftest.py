@@ -9,7 +9,7 @@ BERLIN = ZoneInfo("Europe/Berlin")
 
 
 class Plant:
-    """Three weeks of readings around the autumn clock change, and a forecast that is always 0.5 kW too high."""
+    """Three weeks of readings around the autumn clock change, and a forecast that is 0.5 kW too high."""
 
     def __init__(self, folder):
         self.folder, start = folder, datetime(2025, 10, 10, tzinfo=BERLIN).astimezone(UTC)

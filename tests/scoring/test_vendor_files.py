@@ -98,6 +98,10 @@ ISSUES = {
         "Run date,Run time,Delivery date,Delivery time,kW",
         lambda t, v: f"{issue_of(t):%d.%m.%Y,%H:%M},{t:%d.%m.%Y,%H:%M},{v}",
     ),
+    "day numbers": (
+        "issued,time,kW",
+        lambda t, v: f"{issue_of(t).toordinal() - 693_594 + 10 / 24:.6f},{t.isoformat()},{v}",
+    ),
     "hours ahead": (
         "time,lead_hours,kW",
         lambda t, v: f"{t.isoformat()},{(t.timestamp() - issue_of(t).timestamp()) / 3600:.0f},{v}",
@@ -188,6 +192,13 @@ def test_band_with_its_own_width(plant, score, header, width):
     assert_half_too_high(found, 48)
     assert found["scores"][0]["band"] == {"width": width, "held": 0.25}
     assert found["scores"][0]["coverage_80"] == (0.25 if width == 0.8 else None)
+
+
+def test_band_counts_only_where_it_is_given(plant, score):
+    rows = [f"{t.isoformat()},{v}," + (f"{v - 1},{v + 1}" if t.day > 26 else ",") for t, v in plant.steps()]
+    found = score(["time,kW,p10,p90", *rows])
+    assert_half_too_high(found)
+    assert found["scores"][0]["coverage_80"] == 1
 
 
 def test_quantiles_in_rows(plant, score):

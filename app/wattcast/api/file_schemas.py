@@ -116,7 +116,7 @@ class BacktestFileResponse(BaseModel):
 
 class BandScore(BaseModel):
     width: float = Field(description="The share of the readings that it should hold.")
-    held: float
+    held: float | None
 
 
 @dataclass(frozen=True)

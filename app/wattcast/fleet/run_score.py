@@ -15,7 +15,7 @@ from wattcast.fleet.tasks.readout import Readout, pasts_in
 from wattcast.fleet.totals.report import TotalsReport
 from wattcast.fleet.totals.scores import score_totals
 from wattcast.fleet.workers.work import Results, Tables
-from wattcast.forecasting.issued_scores import Scored, card_by_owner
+from wattcast.forecasting.issued_scores import IssuedCard, Scored
 from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.scores import first_day, period_numbers
 from wattcast.meters.forecasts.reader import Forecasts
@@ -126,11 +126,16 @@ def _meter_rows(
 ) -> pl.DataFrame:
     """A row for each meter and forecaster, and then one for each of the meter's weeks or months."""
     by, columns = scorer.options.by, np.broadcast_to(owners[:, None], replayed.actual.shape)
-    card, forecasts = card_by_owner(replayed, columns, scored.card), np.bincount(owners, replayed.is_scored)
+    card, forecasts = (
+        IssuedCard.by_owner(replayed, columns, scorer.bands),
+        np.bincount(owners, replayed.is_scored),
+    )
     hours, unmeasured = scorer.hours(replayed, owners)
     periods = period_numbers(replayed.dates(scored.zone), by) if by else np.zeros(1, np.int64)
     earliest, count = int(periods.min()), int(np.ptp(periods)) + 1
-    by_period = card_by_owner(replayed, columns * count + periods - earliest, scored.card) if by else card
+    by_period = (
+        IssuedCard.by_owner(replayed, columns * count + periods - earliest, scorer.bands) if by else card
+    )
     rows = []
     for at, meter in enumerate(ids):
         counts = {

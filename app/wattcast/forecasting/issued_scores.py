@@ -1,19 +1,20 @@
 """The scores of forecasts that were really issued, in a form that can be added up over meters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta, tzinfo
 from typing import NamedTuple
 
 import numpy as np
 
-from wattcast.forecasting.replayed import Replayed
+from wattcast.forecasting.replayed import Numbers, Replayed
 from wattcast.forecasting.scores import PERSISTENCE, Errors, Period, Score, Scorecard
 from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import EPOCH, SECONDS_PER_HOUR, Step
 
 USUAL_BAND = 0.8
 WORST_DAYS = 5
+Parts = Mapping[str, Mapping[str, Errors]]
 
 
 class WorstDay(NamedTuple):
@@ -22,12 +23,13 @@ class WorstDay(NamedTuple):
     yesterday: Score | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class IssuedCard(Scorecard):
-    """Its hours count from each forecast's issue. Baselines may lack some steps, and gains use the others."""
+    """A card whose hours count from each forecast's issue. Some steps may lack baselines or a band."""
 
-    shared: Scorecard | None = None  # of the steps that have baselines
-    other_bands: frozenset[str] = frozenset()  # the forecasters whose band is not one of 80%
+    shared: Scorecard  # of the steps that have baselines, for the gains
+    banded: Scorecard  # of the steps that have a band
+    bands: Mapping[str, float]  # the share that each forecaster's band should hold
 
     @classmethod
     def of_issued(
@@ -39,23 +41,49 @@ class IssuedCard(Scorecard):
         is_given = np.arange(ahead.shape[1]) < replayed.steps[:, None]
         columns = {"hours": np.where(is_given, ahead.clip(0), 0), "days": replayed.dates(zone)}
 
-        def parts(own: Replayed) -> dict[str, Mapping[str, Errors]]:
+        def parts(own: Replayed) -> Parts:
             mine = {part: _in_columns(own, numbers) for part, numbers in columns.items()}
             # The first hours after the issue keep their places, also where nothing is forecast for them.
             mine["hours"] = {name: Errors(0 * it.sums[:, :1]) + it for name, it in mine["hours"].items()}
             return {**Scorecard.of(own, zone, by).parts, **mine}
 
-        whole, shared = parts(replayed), with_baselines_only(replayed)
-        others = frozenset(name for name, width in bands.items() if width != USUAL_BAND)
-        return cls(whole, by, Scorecard(whole if shared is replayed else parts(shared), by), others)
+        return cls._of_parts(parts, replayed, by, bands)
+
+    @classmethod
+    def by_owner(cls, replayed: Replayed, columns: Integers, bands: Mapping[str, float]) -> "IssuedCard":
+        """A card whose one part, "owners", has these columns."""
+        return cls._of_parts(lambda own: {"owners": _in_columns(own, columns)}, replayed, None, bands)
+
+    @classmethod
+    def _of_parts(
+        cls,
+        parts: Callable[[Replayed], Parts],
+        replayed: Replayed,
+        by: Period | None,
+        bands: Mapping[str, float],
+    ) -> "IssuedCard":
+        whole, is_known = parts(replayed), np.isfinite(replayed.actual)
+
+        def where(given: list[Numbers]) -> Scorecard:
+            lacking = is_known & np.isnan(sum(given))
+            some = replace(replayed, actual=np.where(lacking, np.nan, replayed.actual))
+            return Scorecard(parts(some) if lacking.any() else whole, by)
+
+        lows = [it.band[0] for it in replayed.predictions.values() if it.band]
+        baselines = [replayed.predictions[PERSISTENCE].median]
+        return cls(whole, by, shared=where(baselines), banded=where(lows), bands=bands)
 
     def __add__(self, other: Scorecard) -> "IssuedCard":
-        assert isinstance(other, IssuedCard) and self.shared and other.shared
-        return replace(self, parts=Scorecard.__add__(self, other).parts, shared=self.shared + other.shared)
+        assert isinstance(other, IssuedCard)
+        parts = Scorecard.__add__(self, other).parts
+        return replace(
+            self, parts=parts, shared=self.shared + other.shared, banded=self.banded + other.banded
+        )
 
     def band_held(self, name: str) -> float | None:
         """The share of steps in a forecaster's band, whatever its width."""
-        return Scorecard(self.parts).scores[name].coverage_80
+        score = self.banded.scores.get(name)
+        return score.coverage_80 if score else None
 
     def worst_days(self, name: str) -> list[WorstDay]:
         """The days with the highest MAE, among those that have at least half of the usual count of steps."""
@@ -75,14 +103,15 @@ class IssuedCard(Scorecard):
         return self.scores_of(part, slice(at, at + 1)) if at >= 0 else {}
 
     def scores_of(self, part: str, columns: slice = slice(None)) -> dict[str, Score]:
-        fair = self.shared.scores_of(part, columns) if self.shared else {}
+        found = Scorecard.scores_of(self, part, columns)
+        fair, banded = (
+            found if it.parts is self.parts else it.scores_of(part, columns)
+            for it in (self.shared, self.banded)
+        )
+        gains = {name: score.gain for name, score in fair.items()}
+        held = {name: it.coverage_80 for name, it in banded.items() if self.bands.get(name) == USUAL_BAND}
         return {
-            name: replace(
-                score,
-                gain=fair[name].gain if name in fair else None,
-                coverage_80=None if name in self.other_bands else score.coverage_80,
-            )
-            for name, score in Scorecard.scores_of(self, part, columns).items()
+            name: replace(it, gain=gains.get(name), coverage_80=held.get(name)) for name, it in found.items()
         }
 
 
@@ -90,18 +119,6 @@ def _in_columns(replayed: Replayed, columns: Integers) -> dict[str, Errors]:
     return {
         name: Errors.in_columns(it, replayed.actual, columns) for name, it in replayed.predictions.items()
     }
-
-
-def with_baselines_only(replayed: Replayed) -> Replayed:
-    """Leave the readings only where there are baselines to compare with."""
-    lacking = np.isnan(replayed.predictions[PERSISTENCE].median) & np.isfinite(replayed.actual)
-    return replace(replayed, actual=np.where(lacking, np.nan, replayed.actual)) if lacking.any() else replayed
-
-
-def card_by_owner(replayed: Replayed, columns: Integers, like: IssuedCard) -> IssuedCard:
-    """A card whose one part, "owners", has these columns."""
-    whole, shared = ({"owners": _in_columns(it, columns)} for it in (replayed, with_baselines_only(replayed)))
-    return IssuedCard(whole, None, Scorecard(shared), like.other_bands)
 
 
 def hours_by_owner(replayed: Replayed, owners: Integers, marked: Flags) -> Floats:
@@ -119,7 +136,6 @@ def hours_by_owner(replayed: Replayed, owners: Integers, marked: Flags) -> Float
 @dataclass(frozen=True)
 class Scored:
     card: IssuedCard
-    bands: Mapping[str, float]  # the share that each forecaster's band should hold
     forecasts: int  # that have a reading to compare with
     hours: float  # that have a forecast and a reading
     unmeasured: float  # hours that have a forecast, and no reading

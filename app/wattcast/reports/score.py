@@ -10,7 +10,7 @@ from wattcast.forecasting.backtest import Backtest
 from wattcast.forecasting.forecasters import BASELINES
 from wattcast.forecasting.issued_scores import USUAL_BAND, Scored
 from wattcast.forecasting.schedule import Schedule
-from wattcast.forecasting.scores import PERSISTENCE, Score
+from wattcast.forecasting.scores import PERSISTENCE
 from wattcast.meters import MeterHours
 from wattcast.meters.forecasts.columns import PLAIN_NAME
 from wattcast.meters.phrases import counted
@@ -36,7 +36,7 @@ class ScoreReport:
         return min((name for name in found if name not in BASELINES), key=lambda name: found[name].mae)
 
     def winner(self) -> str:
-        found = self._compared or self.scored.card.scores
+        found = self.scored.card.shared.scores or self.scored.card.scores
         return min(found, key=lambda name: (found[name].mae, name not in BASELINES))
 
     def summary(self) -> str:
@@ -49,9 +49,9 @@ class ScoreReport:
             f"{who} was off by {miss} in each {STEP_NAMES[scored.step]}, and {bias} too {side} on average."
         ]
         sentences.append(self._verdict("It"))
-        if name in scored.bands:
+        if name in scored.card.bands:
             sentences.append(
-                f"Its {percent(scored.bands[name])} band held {percent(scored.card.band_held(name))}."
+                f"Its {percent(scored.card.bands[name])} band held {percent(scored.card.band_held(name))}."
             )
         if scored.unmeasured:
             sentences.append(f"No reading to compare with: {_hours(scored.unmeasured)}.")
@@ -81,7 +81,7 @@ class ScoreReport:
     def chart(self) -> dict[str, Any]:
         scored, name = self.scored, self.best
         own = scored.drawn.predictions[name]
-        own = own if scored.bands.get(name) == USUAL_BAND else own._replace(band=None)
+        own = own if scored.card.bands.get(name) == USUAL_BAND else own._replace(band=None)
         drawn = replace(
             scored.drawn, predictions={name: own, PERSISTENCE: scored.drawn.predictions[PERSISTENCE]}
         )
@@ -97,7 +97,9 @@ class ScoreReport:
     def document(self) -> dict[str, Any]:
         scored, card = self.scored, self.scored.card
         first, last = self._ends()
-        bands = {name: {"width": width, "held": card.band_held(name)} for name, width in scored.bands.items()}
+        bands = {
+            name: {"width": width, "held": card.band_held(name)} for name, width in scored.card.bands.items()
+        }
         document = {
             "summary": self.summary(),
             "winner": self.winner(),
@@ -124,14 +126,8 @@ class ScoreReport:
     def _subject(self) -> str:
         return "The forecast" if self.best == PLAIN_NAME else self.best
 
-    @property
-    def _compared(self) -> dict[str, Score]:
-        """The scores on the steps that have baselines."""
-        shared = self.scored.card.shared
-        return shared.scores if shared else {}
-
     def _verdict(self, subject: str) -> str:
-        if not (found := self._compared):
+        if not (found := self.scored.card.shared.scores):
             return "There are no baselines, for lack of earlier readings."
         baseline = min(BASELINES, key=lambda name: found[name].mae)
         ours, theirs = found[self.best].mae, found[baseline].mae

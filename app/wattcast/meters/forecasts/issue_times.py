@@ -72,7 +72,8 @@ def _stamp_in_title(table: Table) -> str | None:
 
 def issue_columns(table: Table, date_order: DateOrder | None) -> list[str]:
     """Name the column that says when each row was issued, and then its time of day if that stands apart."""
-    timed = [name for name in table.cells.columns if name in spell_out_times(table)[1]]
+    used = spell_out_times(table)[1]
+    timed = [name for name in table.cells.columns if name in used or _holds_coded_issues(table, name)]
     dated = [name for name in timed if table.kinds[name] != "clock"]
     named = [name for name in dated if says(name, "issued")]
     first = named[0] if named and len(dated) > 1 else _earlier_column(table, date_order)
@@ -82,6 +83,13 @@ def issue_columns(table: Table, date_order: DateOrder | None) -> list[str]:
     clocks = [name for name in following if table.kinds[name] == "clock"]
     # A time of day that changes with every row is the one that is forecast.
     return [first, *(it for it in clocks if says(it, "issued") or 4 * _runs(table, it) < table.cells.height)]
+
+
+def _holds_coded_issues(table: Table, name: str) -> bool:
+    """Whether a column that is named for the issue holds Unix times or a spreadsheet's day numbers."""
+    if table.kinds[name] != "number" or not says(name, "issued") or unit_in(name):
+        return False
+    return bool(spell_out_times(Table(pl.DataFrame({"time": table.samples[name]})))[1])
 
 
 def _runs(table: Table, name: str) -> int:
@@ -123,7 +131,8 @@ def read_issue_times(
     found = cells.join(
         distinct.with_columns(utc=times), cells.columns, "left", nulls_equal=True, maintain_order="left"
     )
-    is_bare = len(columns) == 1 and not distinct["date"].str.contains(r"\d[:h]\d|^\d{9}").any()
+    has_clock = len(columns) > 1 or distinct["date"].str.contains(r"\d[:h]\d|^\d{9}").any()
+    is_bare = not has_clock and not (timeline.wall % MS_PER_DAY > 0).any()
     return found["utc"].to_numpy(), is_bare
 
 

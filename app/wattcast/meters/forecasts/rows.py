@@ -69,12 +69,13 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
         channels = [Channel(it, it, it, np.empty(0, int)) for it in value_columns(table, timeline)[:1]]
         timeline = replace(timeline, edge=find_edge(table, timeline, channels, zones.site, options, notes))
     keys = _keys(table, timeline, id_column)
-    stamp, stamp_is_date = read_issue_times(table, [FILE_STAMP], zones.stamps, options.date_order)
+    clock = timeline.zone or zones.site or zones.stamps  # of an issue with no offset
+    stamp, stamp_is_date = read_issue_times(table, [FILE_STAMP], clock, options.date_order)
     issued, is_date = np.full(len(keys), np.nan), False
     if issues:
-        issued, is_date = read_issue_times(table, issues, zones.stamps, options.date_order)
+        issued, is_date = read_issue_times(table, issues, clock, options.date_order)
     elif leads:
-        issued, is_date = issued_by_lead(table, leads[0], timeline, zones.stamps)
+        issued, is_date = issued_by_lead(table, leads[0], timeline, clock)
     keys = keys.with_columns(issued=pl.Series(issued, nan_to_null=True))
     forecasters = find_forecasters(_channels(table, timeline, keys), options.column, notes)
 
@@ -103,7 +104,7 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
         f"stamped at the {timeline.edge or 'start'}"
         f"{''.join(f', issued as {quoted(name)} says' for name in (issues or leads)[:1])}."
     )
-    bands = {it.name: it.band for it in forecasters if "low" in it.series}
+    bands = {it.name: it.band for it in forecasters if "low" in it.series and rows["low"].count()}
     return ForecastTable(rows.drop("order", "sheet"), id_column, bands, zones.site, read)
 
 

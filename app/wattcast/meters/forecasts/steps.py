@@ -39,14 +39,15 @@ def side_by_side(
     names = [str(name) for (name,) in parts]
     tables = []
     for at, (name, own) in enumerate(zip(names, parts.values(), strict=True)):
-        roles = [role for role in ROLES if not own[role].has_nulls() or role == "baseline"]
-        if name in forecasts.bands and "low" not in roles:
-            why = (
-                "bands cannot be added up to longer steps"
-                if own["parts"].gt(1).any()
-                else "some hours lack it"
-            )
-            notes.append(f"The band is not scored, as {why}.")
+        has_band = own["low"].count() > 0
+        roles = [
+            "forecast",
+            "baseline",
+            *["mean"] * (not own["mean"].has_nulls()),
+            *["low", "high"] * has_band,
+        ]
+        if name in forecasts.bands and not has_band:
+            notes.append("The band is not scored, as bands cannot be added up to longer steps.")
         values = (pl.col(role).alias(f"{at} {role}") for role in roles)
         tables.append(own.select(*KEY, *["is_assumed"] * (not at), *values))
     table = reduce(lambda left, right: left.join(right, KEY), tables)
@@ -81,7 +82,7 @@ def _in_steps(
             f"a reading does. Check the times, or give {option('forecast_timezone')}.",
         )
     if (rows["length"] == size).all():
-        return rows.with_columns(parts=1)
+        return rows
     is_whole = {role: pl.len() == (1 if role in ("low", "high") else pl.count(role)) for role in ROLES}
     steps = (
         rows.with_columns(pl.col("time") - into_hour % size)
@@ -90,7 +91,6 @@ def _in_steps(
             *(pl.when(whole & (pl.count(role) > 0)).then(pl.sum(role)) for role, whole in is_whole.items()),
             pl.sum("length"),
             pl.first("is_assumed"),
-            parts=pl.len(),
         )
     )
     whole = steps.filter(length=size)
