@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -8,6 +9,7 @@ from polars.testing import assert_frame_equal
 from wattcast.cli.file_options import MeterSource
 from wattcast.fleet.partitions import dividing
 from wattcast.fleet.partitions import index as partitions
+from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.sites import fleet_sites
 from wattcast.options import ReadOptions, SiteOptions
 
@@ -22,6 +24,18 @@ def test_a_file_for_each_day_in_many_chunks_gives_the_same(homes, saved, table_o
     monkeypatch.setattr(partitions, "SMALLEST_PARTITION_ROWS", 3000)
     assert_frame_equal(table_of("forecast", tmp_path / "days")[0], expected, abs_tol=1e-5)
     assert expected["meter"].unique(maintain_order=True).to_list() == [f"{n:04}" for n in range(30)]
+
+
+@pytest.mark.parametrize("padded", [False, True], ids=["plain ids", "some padded"])
+@pytest.mark.parametrize("descending", [False, True], ids=["ids in order", "ids out of order"])
+def test_meters_that_take_turns_keep_their_rows_in_order(descending, padded):
+    meters = sorted((f"m{at:04}" for at in range(1200)), reverse=descending)
+    ids = [meter + " " * (padded and hour % 2) for hour in range(4) for meter in meters]
+    rows = Rows.gathered(
+        pl.DataFrame({"meter": ids, "hour": np.arange(4).repeat(1200)}), "meter", 0
+    ).by_meter()
+    assert rows.ids.to_list() == sorted(meters)
+    assert rows.cells["hour"].to_list() == [0, 1, 2, 3] * 1200
 
 
 @pytest.mark.parametrize("layout", ["together", "one meter apart"])

@@ -144,6 +144,26 @@ def test_odd_meters_go_through_the_reader(rows_of, same_as_alone):
     same_as_alone(fleet, "parquet", *ZONE, read_alone=len(odd) - 1)  # a placeholder is only a blank
 
 
+@pytest.mark.parametrize("counters", [False, True], ids=["use", "counters"])
+def test_late_stamps_exports_and_use_written_as_negative_are_read_at_once(rows_of, same_as_alone, counters):
+    def rows(meter, sign=1, less=0, seconds=0, minutes=15):
+        use = sign * pl.col("kwh") - less
+        kwh = (use.cum_sum() + 9000).round(3) if counters else use
+        late = pl.col("time") + pl.duration(seconds=seconds)
+        return rows_of(meter, 200, minutes=minutes).select("meter", time=late, consumption_kwh=kwh)
+
+    sun = pl.col("time").dt.hour().is_between(9, 15) * 0.2
+    fleet = [
+        rows("jitter", seconds=ROW * 7 % 11 - 3),
+        rows("late", seconds=40, minutes=60),
+        rows("negative", sign=-1),
+        rows("off the clock", seconds=200),
+        rows("plain"),
+        rows("solar", less=sun),
+    ]
+    same_as_alone(pl.concat(fleet), "parquet", *ZONE, read_alone=1)
+
+
 def test_other_offsets_mean_another_zone(rows_of, same_as_alone):
     zones = {"a": "Europe/Berlin", "b": "Europe/Berlin", "c": "America/Chicago"}
     fleet = pl.concat(

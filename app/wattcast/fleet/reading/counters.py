@@ -8,7 +8,7 @@ from wattcast.fleet.histories import Stretches
 from wattcast.fleet.reading.from_arrays import Choice
 from wattcast.fleet.reading.grid import Grid, sums
 from wattcast.fleet.reading.readings import LENGTH, Readings
-from wattcast.meters.hourly.counter_detection import seldom_fall
+from wattcast.meters.hourly.counter_detection import is_counter, seldom_fall
 from wattcast.meters.hourly.counter_hours import counter_hours, without_repeated_hours
 from wattcast.meters.hourly.counters import find_unit_changes
 from wattcast.meters.hourly.hours import Hours
@@ -30,7 +30,10 @@ def read_counters(readings: Readings, length: int, step: Step, choice: Choice) -
         odd |= readings.tally(find_unit_changes(series, readings)[0]) > 0
         if meaning.values is None:  # as in `Layout.among_counters`
             as_use = sums(readings, series.values, length, step, meaning)
-            odd |= ~seldom_fall(as_use.values, Segments(as_use.length + 1))
+            for at in np.flatnonzero(~odd & ~seldom_fall(as_use.values, Segments(as_use.length + 1))):
+                rows = slice(readings.starts[at], readings.stops[at])
+                own = Series(readings.times[rows], series.values[rows])  # a net counter, or else use
+                odd[at] = len(choice.parts) > 1 or not is_counter(own, meaning.is_named_counter)
         hours = counter_hours(series, pace, 0, [], readings).at(step).between(0, grid.size * MS_PER_HOUR)
         parts.append(hours.values if channel.sign > 0 else 0 - hours.values)
     if length < MS_PER_HOUR:

@@ -65,7 +65,9 @@ def learn_layout(
     again = [(read_meters(rows, quick), hours) for rows, hours in samples] if quick.plain else []
     if again and all(_are_alike(*pair) for pair in again):
         read_alone = sum(meters.notes[READ_ALONE] for meters, _ in again)
-        layout = replace(quick, meter_by_meter=2 * read_alone >= len(again))
+        # A net counter, too, is told from use on its own.
+        net = sum(layout.counter and bool((hours.load < 0).any()) for _, hours in samples)
+        layout = replace(quick, meter_by_meter=2 * max(read_alone, net) >= len(again))
     return replace(layout, weather=read_weather(weather, options, layout.zone, layout.phase, notes))
 
 
@@ -81,7 +83,8 @@ def _read_samples(choices: Iterable[Iterable[Rows]], layout: Layout) -> tuple[li
                 (samples if np.nanmax(hours.load) > np.nanmin(hours.load) else flat).append((rows, hours))
             except BadInput as error:
                 errors.append(BadInput(error.field, f"Meter {quoted(rows.ids[0])}: {error}", error.choices))
-            if len(samples) == SAMPLES:
+            agreed = max(Counter(_verdict(hours) for _, hours in samples).values(), default=0)
+            if len(samples) == SAMPLES or 2 * agreed > SAMPLES:
                 break
         if samples or flat:
             return samples or flat[:SAMPLES], layout

@@ -37,8 +37,9 @@ def place_rows(rows: Rows, layout: Layout, plain: Plain) -> Stamps:
     cells = rows.cells.select(layout.time_columns)
     if cells.width == 1 and isinstance(kind := cells.dtypes[0], pl.Datetime):
         per_millisecond = {"ms": 1, "us": 10**3, "ns": 10**6}[kind.time_unit]
-        times = cells.to_series().to_physical().fill_null(np.iinfo(np.int64).max).to_numpy()
-        times, odd = _within_limits(times // per_millisecond)
+        column = cells.to_series().to_physical().fill_null(np.iinfo(np.int64).max)
+        times = np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])  # far quicker than Polars
+        times, odd = _within_limits(np.floor_divide(times, per_millisecond, out=times))
         stamps = Stamps(times, None, NO_ROWS, odd, odd)
         return stamps if kind.time_zone else _from_wall_clock(stamps, rows, plain)
 

@@ -1,10 +1,11 @@
 """Turn all steady meters into hours, or their own shorter steps, in one pass for each step.
 
-This path has no rules of its own. It takes only meters whose hours are plainly the sums of their readings,
-and counters, which go through the meter reader's own functions together.
+This path has no rules of its own. It calls those of the meter reader's functions that take many meters, and
+leaves out each meter that needs another.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -21,11 +22,15 @@ from wattcast.meters.hourly.counter_detection import could_be_counters
 from wattcast.meters.hourly.covariates import LONGEST_STEP, in_own_unit
 from wattcast.meters.hourly.energy import is_written_negative
 from wattcast.meters.hourly.hours import finest_step, length_of
+from wattcast.meters.hourly.intervals import without_jitter
 from wattcast.meters.hourly.parts import LEAST_REST
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.readings.series import Series
 from wattcast.meters.words import has_word
 from wattcast.runtime.tensors import Flags, Floats
 from wattcast.units import MS_PER_HOUR, MS_PER_MINUTE, Step
+
+FEW_WITH_JITTER = 0.02  # of the meters; so few are quicker to read alone than to look for
 
 
 def read_vectorised(
@@ -34,6 +39,12 @@ def read_vectorised(
     """Give the meters that are steady, for each length of reading."""
     if layout.counter and choice.meaning.is_power:
         return
+    if (
+        not plain.covariates
+        and np.mean(readings.times[readings.starts] % MS_PER_MINUTE != 0) > FEW_WITH_JITTER
+    ):
+        times = without_jitter(Series(readings.times, np.empty(0)), readings).times
+        readings = replace(readings, times=times)
     odd = left_out | _needs_rules(readings, choice, layout.counter)
     for name, column in plain.covariates.items():
         odd |= readings.have(_has_doubtful_unit(covariate_named(name), readings.columns[column], column))
@@ -54,8 +65,8 @@ def _read_alike(
         values = reduce(np.add, (part if sign > 0 else 0 - part for part, sign in parts))
         load = sums(readings, values, length, step, choice.meaning)
         odd = np.zeros(len(load.at), bool)
-    if choice.meaning.may_be_written_negative:
-        odd |= _has_wrong_sign(load)
+    if choice.meaning.may_be_written_negative and choice.meaning.unit:
+        load = _with_use_positive(load)
     covariates = {}
     for name, column in plain.covariates.items():
         # As one steady series, since a unit such as Wh/m² depends on the time from row to row.
@@ -84,11 +95,15 @@ def _needs_rules(readings: Readings, choice: Choice, counters: bool) -> Flags:
     return odd
 
 
-def _has_wrong_sign(load: Stretches) -> Flags:
+def _with_use_positive(load: Stretches) -> Stretches:
+    """Drop the sign of the meters that write all use as negative."""
     if not (negative := load.values < 0).any():
-        return np.zeros(len(load.at), bool)
-    signs = (negative, load.values == 0, load.values > 0)
-    return is_written_negative(*(np.add.reduceat(it, load.at, dtype=np.int32) for it in signs))
+        return load
+    hours = Segments(load.length + 1)
+    turned = is_written_negative(*map(hours.count, (negative, load.values == 0, load.values > 0)))
+    steps = load.values if load.steps is None else load.steps
+    steps = np.where(turned.repeat(hours.counts * load.step.per_hour), 0 - steps, steps)
+    return Stretches.of_steps(steps, load.at, load.length, load.first_second, load.step)
 
 
 def _has_doubtful_unit(covariate: Covariate, values: Floats, label: str) -> Flags:

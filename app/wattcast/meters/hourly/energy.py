@@ -50,6 +50,10 @@ class Meaning:
         return names_use(self.channels[0].label) and all(it.sign > 0 for it in self.channels)
 
     @property
+    def is_named_counter(self) -> bool:
+        return self.is_log or says(self.name, "counter")
+
+    @property
     def is_power(self) -> bool:
         return self.unit is not None and self.unit.is_power
 
@@ -150,8 +154,7 @@ def _are_counters(parts: list[Series], meaning: Meaning) -> bool:
         return meaning.values == "counter"
     if meaning.is_log and meaning.unit is not None:
         return True
-    named_so = meaning.is_log or says(meaning.name, "counter")
-    verdicts = {is_counter(part, named_so) for part in parts}
+    verdicts = {is_counter(part, meaning.is_named_counter) for part in parts}
     if True not in verdicts and None in verdicts:
         raise BadInput(
             "values",

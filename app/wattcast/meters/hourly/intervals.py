@@ -6,6 +6,7 @@ import numpy as np
 
 from wattcast.errors import BadInput
 from wattcast.meters.hourly.hours import SETTLED_AFTER
+from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.phrases import counted, spoken
 from wattcast.meters.readings.series import Series
 from wattcast.meters.types import Edge
@@ -36,16 +37,20 @@ def starts_of_runs(values: Integers | Floats) -> Flags:
     return np.asarray(np.r_[True, values[1:] != values[:-1]][: len(values)])
 
 
-def without_jitter(series: Series) -> Series:
-    """Round the times of a logger that writes a few seconds early or late."""
-    if len(series.times) < 3 or not (series.times % MS_PER_MINUTE).any():
+def without_jitter(series: Series, meters: Segments | None = None) -> Series:
+    """Round the times of a logger that writes a few seconds early or late, or of each of many `meters`."""
+    times, meters = series.times, meters or Segments.one(len(series.times))
+    jitters = (meters.counts >= 3) & (meters.count(times % MS_PER_MINUTE != 0) > 0)
+    if not jitters.any():
         return series
-    gap = np.median(np.diff(series.times))
-    step = USUAL_STEPS[np.abs(USUAL_STEPS - gap).argmin()]
-    snapped = (series.times + step // 2) // step * step
-    if np.abs(series.times - snapped).max() > min(step // 10, MS_PER_MINUTE) or not np.diff(snapped).all():
-        return series
-    return replace(series, times=snapped)
+    gaps = meters.moves(times)
+    usual_gap = meters.where(gaps > 0).quantile(gaps[gaps > 0], 0.5)
+    steps = USUAL_STEPS[np.abs(USUAL_STEPS - usual_gap[:, None]).argmin(axis=1)]
+    step = steps.repeat(meters.counts)
+    snapped = (times + step // 2) // step * step
+    jitters &= meters.count(np.abs(times - snapped) > np.minimum(step // 10, MS_PER_MINUTE)) == 0
+    jitters &= meters.turns(snapped)[0] == meters.counts - 1  # no two fall on one time
+    return replace(series, times=np.where(jitters.repeat(meters.counts), snapped, times))
 
 
 def find_pace(series: Series) -> Pace:

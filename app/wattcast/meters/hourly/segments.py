@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wattcast.runtime.tensors import Flags, Floats, Integers
+
+Numbers = TypeVar("Numbers", Floats, Integers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +49,11 @@ class Segments:
         """Give the segments of the rows that are `kept`."""
         return Segments(self.count(kept))
 
-    def moves(self, values: Floats, lag: int = 1) -> Floats:
+    def moves(self, values: Numbers, lag: int = 1) -> Numbers:
         """Give each value less the one `lag` rows before it, and zero where its segment has none."""
         return self._with_earlier(np.subtract, values, lag, np.empty_like(values))
 
-    def turns(self, values: Floats, lag: int = 1) -> tuple[Integers, Integers]:
+    def turns(self, values: Numbers, lag: int = 1) -> tuple[Integers, Integers]:
         """Count each segment's values that are above the one `lag` rows before, and those that are below."""
         marks = np.empty(len(values), bool)
         rises, falls = (
@@ -59,12 +61,12 @@ class Segments:
         )
         return rises, falls
 
-    def _with_earlier(self, compare: np.ufunc, values: Floats, lag: int, out: NDArray[Any]) -> NDArray[Any]:
+    def _with_earlier(self, compare: np.ufunc, values: Numbers, lag: int, out: NDArray[Any]) -> NDArray[Any]:
         compare(values[lag:], values[:-lag], out=out[lag:])
         out[consecutive(self.starts, np.minimum(self.counts, lag))] = 0
         return out
 
-    def quantile(self, sizes: Floats, level: float) -> Floats:
+    def quantile(self, sizes: Numbers, level: float) -> Floats:
         """Give each segment's lower quantile of positive numbers, to seven digits. Zero if it is empty."""
         # The bits of a positive float sort as it does, so one sort of integers orders every segment.
         keys = np.repeat(np.arange(len(self.counts)) << 32, self.counts)
