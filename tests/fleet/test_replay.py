@@ -90,3 +90,21 @@ def test_groups_get_the_same_scores_in_every_format(street, saved, wattcast, tab
     overall = scores.filter(pl.col("hour_ahead").is_null(), name="gru").select("group", "mae")
     assert [(it["group"], it["scores"][0]["mae"]) for it in document["groups"]] == overall.rows()
     assert document["group_by"] == "feeder" and "only 4 days" in document["notes"][-1]
+
+
+@pytest.mark.parametrize("words", [(), ("--total",)])
+def test_a_mended_counter_gives_nothing_of_its_next_reading_away(rows_of, replayed, words):
+    """Meter b repeats its reading at the last known hour. So does c, whose odd row has it read alone."""
+    rows = pl.concat(rows_of(meter, 12 * 24, datetime(2026, 3, 18, tzinfo=UTC)) for meter in "abc")
+    level = (pl.col("kwh").clip(0.2, 0.3).cum_sum() + 5000).over("meter")
+    repeats = (pl.col("time") == KNOWN_UNTIL) & (pl.col("meter") != "a")
+    rows = rows.with_columns(kwh=pl.when(repeats).then(level.shift()).otherwise(level))
+    rows = pl.concat([rows, rows.filter(meter="c")[5].with_columns(pl.col("time") + timedelta(minutes=1))])
+    before, after = (
+        replayed(rows.with_columns(pl.col("kwh") + more * (pl.col("time") > KNOWN_UNTIL)), *words)[1].filter(
+            SUNDAY
+        )
+        for more in (0, 0.2)
+    )
+    assert_frame_equal(before, after, abs_tol=1e-6)
+    assert len(before) == 23 * (1 if words else 3)

@@ -18,7 +18,7 @@ from wattcast.meters import MeterHours
 from wattcast.meters.hourly.hours import Hours
 from wattcast.options import SiteOptions
 from wattcast.runtime.tensors import Floats, Integers
-from wattcast.units import HOURLY, MS_PER_SECOND, SECONDS_PER_HOUR, Step
+from wattcast.units import HOURLY, MS_PER_HOUR, MS_PER_SECOND, SECONDS_PER_HOUR, Step
 
 NO_HOURS = Hours(0, np.empty(0))
 
@@ -34,6 +34,7 @@ class Stretches:
     step: Step = HOURLY  # the meters' own
     # With a shorter step: the energy of each hour's steps. A spare hour then follows each stretch.
     steps: Floats | None = None
+    pending: Integers | None = None  # as in `Site`, but in seconds from the start of `values`
 
     @classmethod
     def of(cls, stretches: Sequence[Hours]) -> "Stretches":
@@ -42,7 +43,10 @@ class Stretches:
         length, first = np.array([(len(it.by_hour), it.first) for it in stretches], np.int64).T
         spare = np.full(step.per_hour, np.nan)
         steps = np.concatenate([part for it in stretches for part in (it.values, spare)]) / step.per_hour
-        return cls.of_steps(steps, (length + 1).cumsum() - (length + 1), length, first // MS_PER_SECOND, step)
+        at = (length + 1).cumsum() - (length + 1)
+        shifts = (at * MS_PER_HOUR - first).tolist()
+        pending = [each + shift for it, shift in zip(stretches, shifts, strict=True) for each in it.pending]
+        return cls.of_steps(steps, at, length, first // MS_PER_SECOND, step).with_pending(pending)
 
     @classmethod
     def of_steps(
@@ -51,6 +55,28 @@ class Stretches:
         if step == HOURLY:
             return cls(steps, at, length, first_second)
         return cls(energy_at(steps, step, HOURLY), at, length, first_second, step, steps)
+
+    def with_pending(self, pending: Sequence[Integers]) -> "Stretches":
+        """`pending` is as in `Hours`, with times that count from the start of `values`."""
+        spans = np.concatenate(pending) // MS_PER_SECOND if pending else None
+        return replace(self, pending=spans if spans is not None and len(spans) else None)
+
+    def pending_of(self, meter: int) -> Integers | None:
+        """One meter's pending stretches, in Unix time."""
+        if self.pending is None:
+            return None
+        spans = self.pending - self.at[meter] * SECONDS_PER_HOUR
+        is_own = (spans[:, 1] > 0) & (spans[:, 0] < (self.length[meter] + 1) * SECONDS_PER_HOUR)
+        return spans[is_own] + int(self.first_second[meter])
+
+    def unsettled_hours(self, second: Integers) -> Integers:
+        """How many of the hours before each meter's whole hour `second` owe something to a later one."""
+        if self.pending is None:
+            return np.zeros_like(second)
+        place = second - self.first_second + self.at * SECONDS_PER_HOUR
+        starts, ends = self.pending[np.argsort(self.pending[:, 1])].T
+        earliest = np.minimum.accumulate(np.r_[place.max(), starts[::-1]])[::-1]  # of those that end later
+        return -((earliest[np.searchsorted(ends, place, "right")] - place).clip(max=0) // SECONDS_PER_HOUR)
 
     @cached_property
     def end_second(self) -> Integers:
@@ -103,7 +129,8 @@ class OneMeter:
         assert hours.start is not None
         first, step = int(hours.start.timestamp()) * MS_PER_SECOND, hours.step
         covariates = {name: Hours(first, it, step).at(HOURLY) for name, it in hours.covariates.items()}
-        return cls(hours.zone, Hours(first, hours.load * step.per_hour, step), covariates)
+        pending = () if hours.pending is None else (hours.pending * MS_PER_SECOND,)
+        return cls(hours.zone, Hours(first, hours.load * step.per_hour, step, pending), covariates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,4 +206,5 @@ class Histories:
         start = datetime.fromtimestamp(one.load.first_second[0], self.zone or UTC)
         site = make_site(past.load[0], start, self.zone, options, covariates, unit, step)
         site.foreseen = self.fetched.foreseen(one.meters.tolist()) if self.fetched else None
+        site.pending = self.load.pending_of(at)
         return site

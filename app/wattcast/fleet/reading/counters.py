@@ -15,7 +15,7 @@ from wattcast.meters.hourly.hours import Hours
 from wattcast.meters.hourly.intervals import Pace
 from wattcast.meters.hourly.segments import Segments
 from wattcast.meters.readings.series import Series
-from wattcast.runtime.tensors import Flags, Floats
+from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import MS_PER_HOUR, Step
 
 
@@ -25,6 +25,7 @@ def read_counters(readings: Readings, length: int, step: Step, choice: Choice) -
     # A row for an interval shows the counter at its end.
     grid = Grid.of(readings, meaning.phase, length * (LENGTH in readings.columns))
     odd, parts = np.zeros(len(readings.counts), bool), []
+    pending: tuple[Integers, ...] = ()
     for channel in choice.parts:
         series = Series(grid.times, readings.columns[channel.column])
         odd |= readings.tally(find_unit_changes(series, readings)[0]) > 0
@@ -35,11 +36,12 @@ def read_counters(readings: Readings, length: int, step: Step, choice: Choice) -
                 own = Series(readings.times[rows], series.values[rows])  # a net counter, or else use
                 odd[at] = len(choice.parts) > 1 or not is_counter(own, meaning.is_named_counter)
         hours = counter_hours(series, pace, 0, [], readings).at(step).between(0, grid.size * MS_PER_HOUR)
+        pending += hours.pending
         parts.append(hours.values if channel.sign > 0 else 0 - hours.values)
     if length < MS_PER_HOUR:
         odd |= _mostly_blank(readings, readings.columns[choice.parts[0].column], meaning.phase)
-    hours = without_repeated_hours(Hours(0, reduce(np.add, parts), step), [], grid.hours)
-    return grid.stretches(hours.values / step.per_hour, step), odd
+    hours = without_repeated_hours(Hours(0, reduce(np.add, parts), step, pending), [], grid.hours)
+    return grid.stretches(hours.values / step.per_hour, step).with_pending(hours.pending), odd
 
 
 def _mostly_blank(readings: Readings, values: Floats, phase: int) -> Flags:

@@ -173,6 +173,8 @@ class Tally:
         origin_second = np.array(self.origin_seconds)[keys[:, 1]]
         first_second, record = origin_second - self.recent_hours * SECONDS_PER_HOUR, self.record(False)
         load = histories.load.window(first_second, self.recent_hours + self.hours_ahead * self.scored)
+        if self.scored and (unsettled := histories.load.unsettled_hours(origin_second)).any():
+            load[:, : self.recent_hours][np.arange(self.recent_hours, 0, -1) <= unsettled[:, None]] = np.nan
         silent = np.isnan(load[:, : self.recent_hours][:, -GONE_AFTER_HOURS - 1 :])
         is_member = np.any(~silent, axis=1)
         standing = np.select(

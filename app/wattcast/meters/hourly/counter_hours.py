@@ -21,7 +21,7 @@ def counter_hours(
     if series.lengths is not None:  # a row for an interval shows the counter at its end
         series = Series(find_intervals(series, pace, "start", notes)[1], series.values)
         series = series.take(np.r_[True, np.diff(series.times) > 0])
-    is_alone, meters = meters is None, meters or Segments.one(len(series.times))
+    meters = meters or Segments.one(len(series.times))
     rises, after_unknown = counter_rises(series, meters, holds=False, notes=notes)
     usable = ~np.isnan(rises)
     rises[after_unknown] = np.nan
@@ -34,8 +34,6 @@ def counter_hours(
     if pace.regular and 5 * MS_PER_MINUTE <= pace.step < MS_PER_HOUR:  # whole hours are mended once added up
         energy = share_out_repeats(mended.values, MS_PER_DAY // pace.step, notes, meters)[1:]
     hours = sum_into_hours(starts, ends, energy, phase)
-    if not is_alone:
-        return hours
     moved = np.abs(energy - np.diff(series.values[usable])) > 0
     return replace(hours, pending=(*hours.pending, mended.times[runs_of(moved)]))
 
