@@ -175,6 +175,13 @@ def test_gaps_and_a_glitch_leave_the_peak_alone(ask):
     assert ask(site, step_minutes=15, daily=True).days[0]["peak_kw"] == pytest.approx(27, abs=1.5)
 
 
+def test_one_real_spike_in_four_weeks_hardly_raises_the_peaks_band(ask):
+    site = workshop()
+    site.load[-300] = 15  # 60 kW, which passes the screening
+    usual, spiked = (ask(it, daily=True).days[0]["peak_quantiles"]["0.9"] for it in (workshop(), site))
+    assert spiked == pytest.approx(usual, rel=0.05)
+
+
 def test_a_glitch_in_the_hour_that_has_begun_does_not_upset_the_day(ask):
     site = workshop(MONDAY.replace(minute=30))
     usual = ask(site, step_minutes=15).forecast

@@ -18,6 +18,8 @@ from wattcast.units import HOURLY, HOURS_PER_DAY, Step
 LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 LOW, MEDIAN, HIGH, MEAN = LEVELS.index(0.1), LEVELS.index(0.5), LEVELS.index(0.9), len(LEVELS)
 SOME_LEVELS = np.array([0, LOW, 3, 7, HIGH, MEAN - 1, MEAN])  # enough to tell a network the distribution
+SPIKE_MARGIN = 0.15  # in usual sizes
+SPIKE_DAYS = 14  # with fewer, a lone high day may be one that comes every week
 FARTHEST = 1e6  # in usual sizes; it keeps a glitch in the hour that has begun within float32
 
 
@@ -76,7 +78,8 @@ class Basis:
             hours = power[:, : length * step.per_hour].reshape(rows, length, -1)
             usable = self.sound if step == HOURLY else self.sound & ~_shared_out(hours)
             known = pick(usable, self.past_index) & (self.past_index >= 0)
-            filled = _filled(pick(hours, self.past_index), known)
+            foreseen = self.forecast[:, HIGH].max(axis=1)
+            filled = _filled(_without_lone_spike(pick(hours, self.past_index), known, foreseen), known)
             self.pasts[step] = Past(filled, known.astype(np.float32), power[:, length * step.per_hour :])
         return self.pasts[step]
 
@@ -109,6 +112,13 @@ def _shared_out(hours: Float32s) -> Flags:
     turned = (np.abs(pairs[..., 0] - pairs[..., 1]) > 0).argmax(axis=1, keepdims=True) * 2 // hours.shape[2]
     turned *= (turned >= HOURS_PER_DAY) & (turned <= length - HOURS_PER_DAY)
     return (np.arange(length) < turned) & (hours[..., 0] != 0)  # zeros are true at any step
+
+
+def _without_lone_spike(hours: Float32s, known: Flags, foreseen: Float32s) -> Float32s:
+    """Cut the highest day down to near the second highest, or to the load that the model has `foreseen`."""
+    peaks = np.sort(np.where(known[..., None], hours, -np.inf).reshape(len(hours), PAST_DAYS, -1).max(axis=2))
+    ceiling = np.maximum(peaks[:, -2], foreseen) + np.float32(SPIKE_MARGIN)
+    return np.minimum(hours, np.where(peaks[:, -SPIKE_DAYS] > -np.inf, ceiling, np.inf)[:, None, None])
 
 
 def _filled(hours: Float32s, known: Flags) -> Float32s:
