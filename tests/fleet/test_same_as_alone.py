@@ -315,3 +315,10 @@ def test_a_sum_that_subtracts_where_only_some_have_panels(rows_of, same_as_alone
     sun, none = (ROW % 24).is_between(9, 15) * (1.5 + (ROW * 2).sin()), pl.lit(None, pl.Float64)
     fleet = pl.concat([rows("a", none), rows("b", none), rows("c", sun)])
     same_as_alone(fleet, "parquet", *ZONE, "--column", "import + inverter - export")
+
+
+def test_counters_that_are_subtracted(rows_of, same_as_alone):
+    use = pl.col("kwh")
+    counters = {"import": 9000 + use.cum_sum(), "export": 700 + use.reverse().cum_sum() / 2}
+    fleet = pl.concat(rows_of(meter).with_columns(**counters).drop("kwh") for meter in "ab")
+    same_as_alone(fleet, "parquet", *ZONE, "--column", "import - export")

@@ -82,6 +82,20 @@ def test_a_planners_input(plant, answer, wattcast, planner):
     )
 
 
+@pytest.mark.parametrize("form", ["csv", "json", "table"])
+def test_forecasts_appended_to_one_file(plant, score, wattcast, form):
+    made = []
+    for hours in (250, 274, 286):  # the second follows the first, and the third overlaps the second
+        known = plant.save(
+            "known.csv", ["time,kwh", *map("{},{}".format, plant.times[::4], plant.hours[:hours])]
+        )
+        made.append(wattcast("forecast", known, *ZONE, "--format", form).stdout)
+    found = score(made)
+    misses = [plant.hours[at : at + 24] - plant.hours[at - 24 : at] for at in (250, 274, 286)]
+    assert (found["forecasts"], found["hours_scored"]) == (3, 60)
+    assert found["scores"][1]["mae"] == pytest.approx(np.abs(misses).mean())
+
+
 def test_forecasts_given_as_the_readings_are_refused(plant, wattcast):
     path = plant.save("own.csv", [wattcast("forecast", plant.readings, "--format", "csv").stdout])
     assert "Give the forecasts, and then" in wattcast("score", plant.readings, path).stderr

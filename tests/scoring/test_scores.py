@@ -111,6 +111,15 @@ def test_readings_that_begin_with_the_forecasts(plant, score, wattcast, last_day
     assert "0.500 kWh too high" in shown.stdout
 
 
+def test_the_output_never_joins_or_replaces_the_forecasts(plant, wattcast):
+    issued = plant.save("issued/24.txt", table(plant.steps(24, 24)))
+    for output in (issued, issued.with_name("scores.json")):
+        assert wattcast("score", issued.parent, plant.readings, "--output", output).exit_code == 1
+    earlier = plant.save("scores.json", ["{}"])
+    assert wattcast("score", issued.parent, plant.readings, "--output", earlier).exit_code == 0
+    assert [it.read_text()[:7] for it in issued.parent.iterdir()] == ["time,kW"]
+
+
 def test_the_route_gives_the_commands_answer(plant, score, server):
     parts = [("forecasts", (f"{at}.csv", "\n".join(table(day)))) for at, day in enumerate(plant.days())]
     query = {"timezone": "Europe/Berlin", "issued": "10:00", "by": "month"}

@@ -14,7 +14,7 @@ from wattcast.cli.group import as_flag
 from wattcast.cli.messages import say
 from wattcast.cli.options import Command
 from wattcast.errors import BadInput, quoted
-from wattcast.fleet.sources.files import FleetFiles, list_files
+from wattcast.fleet.sources.files import FleetFiles
 from wattcast.reports.formats import MEDIA_TYPES, Report, write
 from wattcast.reports.plot import check_plot_path
 from wattcast.runtime.catalog import Catalog
@@ -151,7 +151,7 @@ def _inputs(parameters: dict[str, Any]) -> Iterator[Path]:
     for name, value in parameters.items():
         for path in value if isinstance(value, tuple) else [value]:
             if isinstance(path, Path) and name != "models":
-                yield from list_files(path)
+                yield from path.rglob("*") if path.is_dir() else [path]
 
 
 def _could_be_folder(output: Path) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from wattcast.errors import BadInput, quoted
+from wattcast.errors import BadInput, option, quoted
 from wattcast.fleet.kept import Kept
 from wattcast.fleet.notes import commonest_notes
 from wattcast.fleet.opening import Fleet, open_fleet
@@ -23,6 +23,9 @@ from wattcast.forecasting.site import choose_calendar
 from wattcast.meters.phrases import counted
 from wattcast.options import SiteOptions
 from wattcast.progress import Progress, Say
+from wattcast.reports.backtest import BacktestReport
+from wattcast.reports.formats import write
+from wattcast.reports.score import ScoreReport
 
 LISTED_FAILURES = 10  # where all of them go to a file
 PROCESS_WORTHY_ROWS = 200_000  # smaller fleets are done before processes have started
@@ -53,6 +56,15 @@ class Run:
         with_whole = self.fleet.partitions.fleet.options.total
         surveyed = self.account_for(survey, "Read")
         return Portfolio(surveyed, self.do, self.fleet.layout, with_whole, self.weather, self.progress)
+
+    def write_scores(self, results: Results, pooled: BacktestReport | ScoreReport) -> None:
+        """Write each meter's scores or, for a person to read, those of all meters together."""
+        if self.output.form == "table":
+            self.say(f"The errors of all meters together; {option('output')} gives each.")
+            self.output.write(write(pooled, "table"))
+        else:
+            self.output.write_rows(results)
+            self.say(f"Over all meters: {pooled.summary()}")
 
     def account_for(self, task: Task, verb: str) -> Results:
         return self.account(self.do(task), verb)

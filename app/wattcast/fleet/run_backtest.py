@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from wattcast import service
-from wattcast.errors import BadInput, option
+from wattcast.errors import BadInput
 from wattcast.fleet.run import Run, Sink, start
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.tasks.backtests import FORECAST_TABLES, BacktestEach
@@ -23,7 +23,6 @@ from wattcast.forecasting.backtest import Backtest
 from wattcast.options import BacktestOptions
 from wattcast.progress import Progress, Say, ignore, no_progress
 from wattcast.reports.backtest import BacktestReport
-from wattcast.reports.formats import write
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.model import Model
 from wattcast.writing import write_errors
@@ -59,12 +58,7 @@ def backtest_fleet(
         task = BacktestEach(names, options, tuple(others))
         results = run.account_for(task, "Tested")
         pooled = BacktestReport(task.of_all(results, run.fleet.layout.unit, run.fleet.layout.zone))
-        if output.form == "table":
-            say(f"The errors of all meters together; {option('output')} gives each.")
-            output.write(write(pooled, "table"))
-        else:
-            output.write_rows(results)
-            say(f"Over all meters: {pooled.summary()}")
+        run.write_scores(results, pooled)
         tested = [
             part for part, facts in zip(results.parts, results.each("facts"), strict=True) if len(facts)
         ]

@@ -23,7 +23,6 @@ from wattcast.meters.forecasts.rows import Measured
 from wattcast.meters.phrases import counted, listed
 from wattcast.options import ScoreOptions, SiteOptions
 from wattcast.progress import Progress, Say, ignore, no_progress
-from wattcast.reports.formats import write
 from wattcast.reports.score import ScoreReport
 from wattcast.reports.scores import MEASURES
 from wattcast.runtime.tensors import Integers
@@ -59,12 +58,7 @@ def score_fleet(
         for note in pooled.notes:
             say(note)
         run.account(results, "Scored")
-        if output.form == "table":
-            say(f"The errors of all meters together; {option('output')} gives each.")
-            output.write(write(pooled, "table"))
-        else:
-            output.write_rows(results)
-            say(f"Over all meters: {pooled.summary()}")
+        run.write_scores(results, pooled)
     return pooled
 
 

@@ -15,9 +15,9 @@ from wattcast.units import Step, step_of
 
 _SCHEMA = pl.Schema(
     {
-        "meter": pl.String,
-        "first_second": pl.Int64,
-        "minutes": pl.Int64,
+        "meter": pl.String(),
+        "first_second": pl.Int64(),
+        "minutes": pl.Int64(),
         "load": pl.List(pl.Float64),
         "faulty": pl.List(pl.Boolean),
     }

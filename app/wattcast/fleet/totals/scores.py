@@ -34,13 +34,17 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
     groups = {group: scorer.issued(rows[(group,)]) for group in portfolio.totals if (group,) in rows}
     known = {group: scorer.latest_known(issued) for group, issued in groups.items()}
     if traceable := {group: it for group, it in groups.items() if it.is_own.any()}:
-        for group, pasts in _pasts(portfolio, traceable, dict(known)):
+        for group, pasts in _pasts(portfolio, traceable, dict(known), hours_ahead=1):
             known[group] = scorer.known_until(groups[group], pasts)
     reports = {}
     notes = [
         f"Group {quoted(it)} has no forecast." for it in portfolio.totals if it not in (*groups, WHOLE_FLEET)
     ]
-    for group, pasts in _pasts(portfolio, groups, known):
+    reach = max(
+        int((it.first + it.steps * it.step.seconds - known[group]).max()) for group, it in groups.items()
+    )
+    # An origin lies up to an hour before the readings' end.
+    for group, pasts in _pasts(portfolio, groups, known, max(reach // SECONDS_PER_HOUR, 0) + 2):
         scorer.counts.clear()
         if scored := scorer.scored(scorer.replayed(groups[group], pasts, known[group]), groups[group].owners):
             reports[group] = ScoreReport(replace(scored, notes=scorer.notes_on(scored)))
@@ -55,7 +59,7 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
 
 
 def _pasts(
-    portfolio: Portfolio, groups: Mapping[str, Issued], known_until: Mapping[str, Integers]
+    portfolio: Portfolio, groups: Mapping[str, Issued], known_until: Mapping[str, Integers], hours_ahead: int
 ) -> Iterator[tuple[str, Pasts]]:
     """For each forecast of each group: the total of the meters that it had then, before and after."""
     first_end = portfolio.start_second + SECONDS_PER_HOUR  # until then, no meter has a reading to join with
@@ -63,11 +67,8 @@ def _pasts(
         group: np.maximum(known_until[group] - (known_until[group] - first_end) % SECONDS_PER_HOUR, first_end)
         for group in groups
     }
-    ahead = max(
-        int((it.first + it.steps * it.step.seconds - origins[group]).max()) for group, it in groups.items()
-    )
     wanted = tuple(np.unique(np.concatenate([*origins.values()])).tolist())
-    for group, totals in portfolio.totals_at(wanted, max(-(-ahead // SECONDS_PER_HOUR), 1), groups):
+    for group, totals in portfolio.totals_at(wanted, hours_ahead, groups):
         step, found = groups[group].step, {it.origin_second: it for it in totals}
         own: list[Total | None] = [found.get(origin) for origin in origins[group].tolist()]
         loads = [energy_at(np.r_[it.load, it.actual], it.step, step) if it else np.empty(0) for it in own]

@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from wattcast.errors import BadInput, Note, option, quoted
 from wattcast.meters.phrases import ONE_METER_ADVICE, counted, day_of, guessed, left_out, listed
@@ -131,7 +132,7 @@ def lateness(first: float, last: float, values: Floats) -> tuple[float, ...]:
     return last, first, float(np.nansum(values))
 
 
-def _file_ranks(times: Floats, values: Floats, cuts: Integers) -> Integers:
+def _file_ranks(times: Floats, values: Floats, cuts: Integers) -> NDArray[np.int32]:
     """For each row, its file's place from the earliest to the latest. The files begin at the `cuts`."""
     files = list(zip(np.split(np.nan_to_num(times), cuts), np.split(values, cuts), strict=True))
     keys = [lateness(when.min(), when.max(), readings) for when, readings in files]
