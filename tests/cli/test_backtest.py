@@ -67,3 +67,16 @@ def test_an_output_that_cannot_be_written_is_refused(wattcast, home_csv, tmp_pat
 
 def test_the_forecasts_never_replace_the_readings(wattcast, home_csv):
     assert "would overwrite" in wattcast("backtest", home_csv, "--forecasts", home_csv).stderr
+
+
+def test_the_route_refuses_a_replay_that_would_hold_a_worker_for_minutes(server, wattcast):
+    def refusal(days, **query):
+        answer = server.post(
+            "/backtest/file", params=query, content=wattcast("example", "--days", days).stdout
+        )
+        assert answer.status_code == 422
+        return answer.text
+
+    assert "replay 740 days" in refusal(740, day="tomorrow")
+    levels = ",".join(str(level / 100) for level in range(10, 30))
+    assert "fewer quantiles" in refusal(20, hours=168, step_minutes=15, quantiles=levels)

@@ -15,12 +15,15 @@ from wattcast.api.file_schemas import (
     ReportQuery,
     ScoreFileQuery,
 )
+from wattcast.api.limits import MAX_REPLAYED_DAYS, MAX_REPLAYED_NUMBERS
 from wattcast.api.problems import Refusal, bad_input
 from wattcast.api.replies import json_reply, planner_reply
 from wattcast.api.uploads import uploaded_files
-from wattcast.errors import BadInput, Spelling, as_field, spelling
+from wattcast.errors import BadInput, Spelling, as_field, option, spelling
 from wattcast.example import COUNTRY, CSV_DAYS, ZONE, example_home
 from wattcast.forecasting.outlook import Outlook
+from wattcast.forecasting.replay import ENOUGH_FORECASTS
+from wattcast.forecasting.schedule import Schedule
 from wattcast.forecasting.site import Site
 from wattcast.meters import MeterFile, MeterHours, read_meter
 from wattcast.options import SiteOptions
@@ -30,7 +33,7 @@ from wattcast.reports.formats import MEDIA_TYPES, Report, write
 from wattcast.reports.planners import PLANNERS, plan_input
 from wattcast.reports.score import ScoreReport
 from wattcast.runtime.catalog import Catalog
-from wattcast.units import HOURS_PER_WEEK
+from wattcast.units import HOURS_PER_WEEK, SECONDS_PER_DAY
 
 
 def answer_file(
@@ -51,7 +54,7 @@ def answer_file(
                 return _forecast(site, catalog, query, meter)
             if isinstance(query, CheckFileQuery):
                 return _reply(service.check(site, catalog, query, meter), query.format)
-            return _backtest(BacktestReport(service.backtest(site, catalog, query), meter), query)
+            return _backtest(site, catalog, query, meter)
     except BadInput as error:
         place = "query" if error.field in type(query).model_fields else "body"
         raise Refusal(422, bad_input(error, place)) from None
@@ -83,7 +86,18 @@ def _forecast(site: Site, catalog: Catalog, query: ForecastFileQuery, meter: Met
     return json_reply(document)
 
 
-def _backtest(report: BacktestReport, query: BacktestFileQuery) -> Response:
+def _backtest(site: Site, catalog: Catalog, query: BacktestFileQuery, meter: MeterHours) -> Response:
+    schedule = Schedule.of(query)
+    seconds = site.second_of(len(site.load)) - schedule.first_second(site)
+    days = 0 if schedule.issued is None else seconds // SECONDS_PER_DAY
+    if days > MAX_REPLAYED_DAYS:
+        message = f"This would replay {days:,} days, and the limit is {MAX_REPLAYED_DAYS}."
+        raise BadInput("since", f"{message} Give a later {option('since')}, or use the command.")
+    numbers = max(days, ENOUGH_FORECASTS) * schedule.hours * query.step.per_hour * (3 + len(query.quantiles))
+    if numbers > MAX_REPLAYED_NUMBERS:
+        message = f"The forecasts could hold {numbers:,} numbers, and the limit is {MAX_REPLAYED_NUMBERS:,}."
+        raise BadInput("quantiles", f"{message} Ask for fewer quantiles or hours.")
+    report = BacktestReport(service.backtest(site, catalog, query), meter)
     return _reply(report.forecast_rows(), query.format) if query.forecasts else _with_chart(report, query)
 
 

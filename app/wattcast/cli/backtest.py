@@ -51,10 +51,8 @@ def backtest(
         raise BadInput("days_output", "Standard output can take only one of --forecasts and --days-output.")
     catalog, found = Catalog(models), source.meter_or_fleet(fleet)
     if isinstance(found, MeterHours):
-        destination, others = (
-            destination.as_one_file(),
-            {name: it.as_one_file() for name, it in others.items()},
-        )
+        destination = destination.as_one_file()
+        others = {name: it.as_one_file() for name, it in others.items()}
         report = BacktestReport(service.backtest(service.site_of(found, options), catalog, options), found)
         destination.send(report, report.backtest.notes)
         for name, other in others.items():

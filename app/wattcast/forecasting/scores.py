@@ -167,9 +167,8 @@ def period_numbers(days: Integers, by: Period) -> Integers:
 
 
 def first_day(number: int, by: Period) -> date:
-    return (
-        np.datetime64(number, "M").astype("datetime64[D]") if by == "month" else _FIRST_MONDAY + 7 * number
-    ).item()
+    day = np.datetime64(number, "M").astype("datetime64[D]") if by == "month" else _FIRST_MONDAY + 7 * number
+    return date.fromisoformat(str(day))
 
 
 def _inside(actual: Floats, low: Numbers, high: Numbers) -> Flags:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import orjson
 import polars as pl
 
 from wattcast.forecasting.backtest import Backtest
@@ -22,7 +23,9 @@ class ReplayedRows:
         return self.rows
 
     def document(self) -> dict[str, Any]:
-        return {"forecasts": self.rows.to_dicts()}
+        return {
+            "forecasts": orjson.Fragment(self.rows.write_json())
+        }  # a dict for each row would take far more memory
 
     def text(self) -> str:
         plain = {
@@ -63,7 +66,9 @@ def day_rows(backtest: Backtest) -> pl.DataFrame:
     hours = replayed.day_steps / replayed.step.per_hour
     actual = {"actual_total": replayed.day_totals(replayed.actual), "actual_peak_kw": replayed.peaks}
     columns = {name: {"hours": hours, **it.day, **actual} for name, it in replayed.predictions.items()}
-    return _table(backtest, {"issued": replayed.issued, "time": replayed.first}, columns)
+    return _table(backtest, {"issued": replayed.issued, "time": replayed.first}, columns).filter(
+        pl.col("hours") > 0
+    )
 
 
 def _table(backtest: Backtest, seconds: dict[str, Any], numbers: dict[str, dict[str, Any]]) -> pl.DataFrame:
