@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from datetime import datetime, time, timedelta
+from uuid import UUID
 from xml.etree import ElementTree
 
 import numpy as np
@@ -78,11 +79,13 @@ def test_each_of_many_partitions_meters_gets_its_own_forecast(meters):
     assert "Left out 3 rows with no meter id." in result.notes
 
 
-@pytest.mark.parametrize("ids", ["int64", "Int64", "str", "category", "index", "series"])
+@pytest.mark.parametrize("ids", ["int64", "Int64", "str", "category", "uuid", "index", "series"])
 def test_nixtlas_layout_joins_to_its_result(meters, ids):
     data = as_pandas(meters.select(unique_id="meter_id", ds="time", y="kwh", kwh=pl.col("kwh") * 9))
     data["ds"] = data["ds"].dt.tz_localize(None)
-    data = data if ids in ("index", "series") else data.astype({"unique_id": ids})
+    if ids == "uuid":
+        data["unique_id"] = [UUID(int=it) for it in data["unique_id"]]
+    data = data if ids in ("uuid", "index", "series") else data.astype({"unique_id": ids})
     past = data[data["ds"] < data["ds"].max() - pd.Timedelta(hours=23)]
     past = {"index": past.set_index("unique_id"), "series": past.set_index(["unique_id", "ds"])["y"]}.get(
         ids, past

@@ -134,8 +134,8 @@ def backtest(
 def score(forecasts: Any, readings: Any, **given: Any) -> ScoreResult | GroupResults[ScoreResult]:
     """Judge forecasts that were really issued against the `readings`, which are as for `forecast`.
 
-    `forecasts` is a frame, a file, a folder, a result of `forecast`, or a list of those. The options that
-    begin with `forecast_` are about them, and the other reading options about the readings.
+    `forecasts` is a frame, a file, a folder, a result, or a list of those. The options that begin
+    with `forecast_` are about them, and the other reading options about the readings.
     """
     options = _options(_ScoreArguments, given)
     files = _forecast_files(forecasts, readings)
@@ -202,7 +202,9 @@ def _forecast_files(forecasts: Any, readings: Any) -> list[MeterFile]:
         if isinstance(each, str | PathLike) and Path(each).is_dir():
             files += forecast_files(Path(each), read)
             continue
-        frame = each.to_polars() if isinstance(each, Result) else as_polars(each)
+        if isinstance(each, Result):
+            each = each.to_polars(forecasts=True) if isinstance(each, BacktestResult) else each.to_polars()
+        frame = as_polars(each)
         if not (found := as_files(each if frame is None else frame, "the forecasts")):
             raise BadInput("forecasts", "The forecasts need times. Give a frame, a path or a result.")
         files += found

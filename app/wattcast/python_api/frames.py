@@ -23,7 +23,7 @@ class Like:
 
     time_type: Any = None  # of pandas or Polars
     ids: pl.Series | None = None  # each once
-    pandas_id_type: Any = None
+    pandas_ids: Any = None  # the same, as a pandas frame had them
 
     @classmethod
     def of(cls, data: Any) -> "Like":
@@ -34,8 +34,10 @@ class Like:
 
     def with_ids(self, ids: pl.Series, data: Any) -> "Like":
         """`ids` is a column of `as_polars(data)`."""
-        kind = _pandas_columns(data)[ids.name].dtype if is_pandas(data) else None
-        return replace(self, ids=ids.rle().struct.field("value").drop_nulls().unique(), pandas_id_type=kind)
+        counts, values = ids.rle().struct.unnest()  # much quicker than comparing every row's
+        firsts = (counts.cum_sum() - counts).filter(values.is_first_distinct() & values.is_not_null())
+        own = _pandas_columns(data)[ids.name].array.take(firsts.to_numpy()) if is_pandas(data) else None
+        return replace(self, ids=ids.gather(firsts), pandas_ids=own)
 
     def own_ids(self, texts: pl.Series) -> pl.Series:
         """Turn ids back from the text that a fleet makes of them."""
@@ -64,8 +66,8 @@ class Like:
             if zone := getattr(kind, "time_zone", None):
                 in_utc = table[name].dt.tz_localize("UTC")
                 table[name] = in_utc.dt.tz_convert(getattr(self.time_type, "tz", zone))
-        if self.pandas_id_type is not None and "meter" in table:
-            table["meter"] = table["meter"].astype(self.pandas_id_type)
+        if self.ids is not None and self.pandas_ids is not None and "meter" in table:
+            table["meter"] = self.pandas_ids.take(_places(frame["meter"], self.ids).to_numpy())
         return table
 
 
@@ -127,5 +129,5 @@ def _as_series(values: Any) -> pl.Series:
     return converted.extend_constant(None, 1).gather(codes)  # a missing value has the code -1
 
 
-def _places(texts: pl.Series, among: pl.Series) -> pl.Series:
-    return texts.replace_strict(among, pl.int_range(len(among), eager=True))
+def _places(ids: pl.Series, among: pl.Series) -> pl.Series:
+    return ids.replace_strict(among, pl.int_range(len(among), eager=True), return_dtype=pl.Int64)
