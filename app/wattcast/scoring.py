@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -83,7 +83,7 @@ def score_site(site: Site, source: ForecastSource, options: ScoreOptions, read: 
     site = in_kwh(site).from_whole_hour()
     scorer = Scorer(forecasts, options, site.step, site.second_of(0), site.unit)
     issued = scorer.issued(scorer.rows)
-    pasts = pasts_of([site], scorer.step).take(issued.owners)
+    pasts = _pasts_of(site, scorer.step).take(issued.owners)
     scored = scorer.scored(scorer.replayed(issued, pasts, scorer.known_until(issued, pasts)), issued.owners)
     if scored is None:
         raise scorer.no_overlap(site.second_of(0), site.second_of(len(site.load)))
@@ -102,14 +102,11 @@ def _of_one_site(forecasts: Forecasts, meter_id: str | None) -> Forecasts:
     return replace(forecasts, rows=forecasts.rows.filter(id=own[0]))
 
 
-def pasts_of(sites: Iterable[Site], step: Step) -> Pasts:
-    """The sites begin on a whole hour. Their glitches are not scored, as in a backtest."""
-    loads, actuals, starts = [], [], []
-    for site in sites:
-        loads.append(energy_at(site.load, site.step, step))
-        actuals.append(energy_at(np.where(faulty_readings(site), np.nan, site.load), site.step, step))
-        starts.append(site.second_of(0))
-    return Pasts.of(loads, actuals, starts)
+def _pasts_of(site: Site, step: Step) -> Pasts:
+    """The site begins on a whole hour. Its glitches are not scored, as in a backtest."""
+    sound = np.where(faulty_readings(site), np.nan, site.load)
+    load, actual = (energy_at(it, site.step, step) for it in (site.load, sound))
+    return Pasts.of([load], [actual], [site.second_of(0)])
 
 
 @dataclass
@@ -124,10 +121,8 @@ class Scorer:
     counts: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
-        self.step, self.notes = (
-            scoring_step(self.forecasts, self.reading_step, self.options),
-            [*self.forecasts.notes],
-        )
+        self.step = scoring_step(self.forecasts, self.reading_step, self.options)
+        self.notes = [*self.forecasts.notes]
         self.rows, self.names = side_by_side(
             self.forecasts, self.step, self.hour_second, self.options, self.notes
         )
@@ -231,13 +226,9 @@ class Scorer:
 
     def hours(self, replayed: Replayed, owners: Integers) -> tuple[Floats, Floats]:
         """Each owner's hours that are scored, and those that are forecast but have no reading."""
-        is_given, is_known = (
-            np.isfinite(replayed.predictions[self.names[0]].median),
-            np.isfinite(replayed.actual),
-        )
-        return hours_by_owner(replayed, owners, is_known), hours_by_owner(
-            replayed, owners, is_given & ~is_known
-        )
+        is_known = np.isfinite(replayed.actual)
+        is_lacking = np.isfinite(replayed.predictions[self.names[0]].median) & ~is_known
+        return hours_by_owner(replayed, owners, is_known), hours_by_owner(replayed, owners, is_lacking)
 
     def no_overlap(self, *readings: int) -> BadInput:
         if self.counts["passed"] == len(self.rows):
@@ -267,6 +258,11 @@ class Scorer:
         notes += left_out(counts["passed"], "value", "for a time whose reading was known at the issue")
         if counts["faulty"]:
             notes.append(f"Not scored, for glitches or an outage's zeros: {counts['faulty']:,} values.")
+        if counts["actual_size"] and scored.card.scores[self.names[0]].mae < 1e-9:
+            text = "The forecasts equal the readings, so they may be the readings."
+            notes.append(
+                Note(f"{text} {option('forecast_column')} chooses another column.", "forecast_column")
+            )
         steps = {name: int(it.sums[0].sum()) for name, it in scored.card.parts["hours"].items()}
         if lacking := steps[self.names[0]] - steps[PERSISTENCE]:
             notes.append(

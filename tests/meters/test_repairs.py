@@ -239,3 +239,10 @@ def test_a_few_rows_from_a_clock_that_was_reset_are_left_out(day):
     hours = read(f"{naive()}{day} 00:00,3\n{day} 01:00,4")
     assert_hours(hours)
     assert f"Left out 2 rows dated far from all the others, such as {day}." in hours.notes
+
+
+@pytest.mark.parametrize("header", ["time,kwh", "Start,Usage (kWh)"])
+def test_corrections_given_last_win_although_they_end_earlier_and_are_lower(header):
+    spiked = [*HOURS[:10], 9, 9, *HOURS[12:]]
+    assert_hours(read(plain(spiked), plain(HOURS[10:12], start=MIDNIGHT + 10 * HOUR, header=header)))
+    assert_hours(read(plain(spiked), plain(HOURS, header=header)))

@@ -201,6 +201,13 @@ def test_band_counts_only_where_it_is_given(plant, score):
     assert found["scores"][0]["coverage_80"] == 1
 
 
+def test_every_model_of_a_cross_validation(plant, score):
+    rows = [f"{t.isoformat()},{v - 0.5},{v},{v + 1}" for t, v in plant.steps()]
+    found = score(["ds,y,MSTL,HistoricAverage", *rows])
+    assert_half_too_high(found, name="MSTL")
+    assert found["scores"][1]["name"] == "HistoricAverage"
+
+
 def test_quantiles_in_rows(plant, score):
     rows = [
         f"{t.isoformat()},{q},{v + by}" for t, v in plant.steps() for q, by in ((0.1, -1), (0.5, 0), (0.9, 1))

@@ -10,7 +10,7 @@ from wattcast.errors import BadInput, option
 from wattcast.meters.choice import Rank
 from wattcast.meters.hourly.hours import Hours, added, overlaid
 from wattcast.meters.phrases import ONE_METER_ADVICE, counted, listed
-from wattcast.meters.readings.series import lateness
+from wattcast.meters.readings.series import oldest_first
 from wattcast.meters.source import Load
 from wattcast.meters.words import fold
 
@@ -30,7 +30,9 @@ def phase_of_file(name: str) -> str | None:
 def join_loads(loads: Sequence[Load], file_names: Sequence[str], notes: list[str]) -> tuple[Hours, Load]:
     """Make one series of the loads, each from the file of that name. Also returns the latest load."""
     names = dict(zip(loads, file_names, strict=True))
-    loads = sorted(loads, key=lambda it: lateness(it.hours.first, it.hours.end, it.hours.values))
+    loads = [
+        loads[at] for at in oldest_first([(it.hours.first, it.hours.end, it.hours.values) for it in loads])
+    ]
     kept = {load: names[load] for load in loads if load.rank != Rank.EXPORT} or names
     if len(kept) < len(loads):
         notes.append("A file that holds only export is left out.")

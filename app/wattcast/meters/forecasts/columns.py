@@ -87,13 +87,20 @@ def _points(channels: list[Channel]) -> list[Channel]:
     preferences: tuple[Callable[[str], bool], ...] = (
         lambda label: rank(label) != Rank.EXPORT,
         lambda label: not label.startswith(UNNAMED) and not has_word(label, "id"),
-        lambda label: says(label, "forecast", "median", "mean") or _level(label) == 0.5,
-        lambda label: bool(unit_in(label)) or says(label, "energy", "consumption", "import", "median"),
+        lambda label: says(label, "forecast") or _is_middle(label),
+        lambda label: (
+            bool(unit_in(label)) or says(label, "energy", "consumption", "import") or _is_middle(label)
+        ),
     )
     for prefers in preferences:
         points = [it for it in points if prefers(it.label)] or points
     medians = {_stem(it.label) for it in points if not says(it.label, "mean")}
     return [it for it in points if not says(it.label, "mean") or _stem(it.label) not in medians]
+
+
+def _is_middle(label: str) -> bool:
+    """Whether a label names a median or a mean and nothing more, unlike a model called "Window average"."""
+    return (says(label, "median", "mean") or _level(label) == 0.5) and not _stem(label)
 
 
 def _with_companions(name: str, point: Channel, others: list[Channel], is_own: bool) -> Forecaster:

@@ -1,5 +1,6 @@
 """Turn a channel's cells into readings in one unit, sorted by time, with no time twice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
@@ -124,19 +125,26 @@ def place_in_time(
     return _once_each(series, table.file_of(channel.rows[order]), channel, notes)
 
 
-def lateness(first: float, last: float, values: Floats) -> tuple[float, ...]:
-    """Order a meter's files by what they hold, so that the order in which they are given does not matter.
+def oldest_first(files: Sequence[tuple[float, float, Floats]]) -> list[int]:
+    """Order a meter's files, each a first time, a last time and values, so that the newest comes last.
 
-    Of two files for the same period, the later has more use in it, as late readings have come in by then.
+    What they hold decides: how far they reach, and then how many readings have come in. The order in which
+    they are given counts only for files that are alike in both, and for a short file of corrections.
     """
-    return last, first, float(np.nansum(values))
+    keys, (begin, end, most) = [], (np.inf, -np.inf, 0)
+    for first, last, values in files:
+        count = int(np.count_nonzero(np.nan_to_num(values)))
+        corrects = begin < first and last <= end and 2 * len(values) < most
+        keys.append((np.inf, 0, 0) if corrects else (last, first, count))
+        begin, end, most = min(begin, first), max(end, last), max(most, len(values))
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def _file_ranks(times: Floats, values: Floats, cuts: Integers) -> NDArray[np.int32]:
     """For each row, its file's place from the earliest to the latest. The files begin at the `cuts`."""
     files = list(zip(np.split(np.nan_to_num(times), cuts), np.split(values, cuts), strict=True))
-    keys = [lateness(when.min(), when.max(), readings) for when, readings in files]
-    ranks = np.argsort(sorted(range(len(files)), key=keys.__getitem__)).astype(np.int32)
+    order = oldest_first([(when.min(), when.max(), readings) for when, readings in files])
+    ranks = np.argsort(order).astype(np.int32)
     return ranks.repeat([len(when) for when, _ in files])
 
 
