@@ -192,6 +192,9 @@ def test_with_a_key_and_the_browsers_location_only_a_rounded_place_is_sent(
         expect(settled(page).locator("#notes")).to_contain_text("Open-Meteo")
         assert "sésame" not in page.locator("#command").text_content()
         assert run_command(page, tmp_path, WATTCAST_API_KEY="sésame").startswith(b"time,forecast")
+        if shutil.which("pwsh"):
+            control(page, "Terminal").select_option("PowerShell")
+            assert run_command(page, tmp_path, "pwsh", WATTCAST_API_KEY="sésame").startswith(b"time,forecast")
 
 
 def test_docs_send_each_routes_example_behind_a_path_prefix(visit, gateway):

@@ -72,7 +72,8 @@ function send(path, { files, temperature, query }, { patience = PATIENCE_MS, ...
 
 export const getModels = () => request("model-info");
 
-export function getExample(signal) {
+export async function getExample(signal) {
+  await serverAwake();
   const read = async (response) => {
     const header = (name) => response.headers.get(`Wattcast-${name}`) ?? "";
     return { content: await response.blob(), settings: { timezone: header("Timezone"), country: header("Country") } };

@@ -106,12 +106,13 @@ function draw() {
   const column = (kind, left, right) =>
     shape("rect", { class: kind, x: x(left), width: x(right) - x(left), y: MARGIN.top, height: bottom - MARGIN.top });
 
+  const outline = [...ahead.map(point("high")), ...ahead.map(point("low")).reverse()];
   const cursor = column("cursor", from, from + 1);
   drawing.replaceChildren(
     column("period", period.from, period.to),
     ...powerAxis(levels, week.powerUnit, y, width),
     ...timeAxis(week, places, x, height),
-    shape("path", { class: "range", d: `M${[...ahead.map(point("high")), ...ahead.map(point("low")).reverse()].join("L")}Z` }),
+    shape("path", { class: "range", d: `M${outline.join("L")}Z` }),
     shape("path", { class: "readings", d: line("reading").join("") }),
     shape("path", { class: "expected", d: line("expected").join("") }),
     ...limitLine(week, levels, y, width),

@@ -38,7 +38,8 @@ function pick(place) {
 
   const step = week.steps[picked];
   const title = step.time ? `${shortDate(step.time)}, ${clock(step.time)}` : `Hour ${picked - week.first + 1}`;
-  const pairs = Object.entries(valuesOf(step, week)).flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+  const values = Object.entries(valuesOf(step, week));
+  const pairs = values.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
   readout.replaceChildren(element("strong", {}, title), element("dl", {}, ...pairs));
   cursor.setAttribute("x", x(picked));
   const left = x(picked) > chart.clientWidth / 2 ? x(picked) - GAP_PIXELS - readout.offsetWidth : x(picked + 1) + GAP_PIXELS;

@@ -29,7 +29,9 @@ let press = null;
 addEventListener("pointerdown", ({ target }) => {
   if (!target.closest("a, button, label, summary")) return;
   press = new Promise((resolve) => {
-    addEventListener("click", () => setTimeout(resolve), { once: true, capture: true });
+    for (const end of ["click", "pointercancel"]) {
+      addEventListener(end, () => setTimeout(resolve), { once: true, capture: true });
+    }
     setTimeout(resolve, LONGEST_PRESS_MS);
   });
 });

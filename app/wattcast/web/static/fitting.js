@@ -33,7 +33,7 @@ export async function fittedForecast(given, signal) {
     // Unless told otherwise, peaks have the finest step that the readings allow.
     const minutes = answer?.days[0].peak_minutes ?? fit.step_minutes;
     if (!given.query.step_minutes && minutes !== fit.step_minutes) changes.step_minutes = minutes;
-    if (!Object.keys(changes).length) return { answer, job, inBrowserZone: !given.query.timezone && !needsZone };
+    if (!Object.keys(changes).length) return { answer, job, inBrowserZone: job.query.timezone !== given.query.timezone };
     fitted.set(given.files, Object.assign(fit, changes));
   }
 }

@@ -54,6 +54,10 @@ function figure(name, value, detail) {
   return element("div", {}, element("dt", {}, name), element("dd", {}, value), element("dd", {}, detail));
 }
 
+function risk(day, limit, detail) {
+  return limit ? [figure(`Chance of passing ${limit}`, chance(day.chance_over_limit), detail)] : [];
+}
+
 const useName = ({ total }) => (total < 0 ? "Expected use, less what you export" : "Expected use");
 const highestBy = (days, name) => days.reduce((one, other) => (other[name] > one[name] ? other : one));
 
@@ -62,7 +66,7 @@ function dayFigures(day, { energy, power }, limit) {
   return [
     figure(useName(day), energy.amount(day.total), `Likely ${energy.range(...ends(day.total_quantiles))}`),
     figure("Peak", power.amount(day.peak_kw), `In the busiest ${stepName(day.peak_minutes)}${time}`),
-    ...(limit ? [figure(`Chance of passing ${limit}`, chance(day.chance_over_limit), "At any time of that day")] : []),
+    ...risk(day, limit, "At any time of that day"),
   ];
 }
 
@@ -73,7 +77,7 @@ function wholeFigures({ whole, days, energyUnit }, { energy, power }, limit) {
   return [
     figure(useName(whole), total, `About ${energy.amount((24 * whole.total) / whole.hours)} a day`),
     figure("Peak", power.amount(busiest.peak_kw), `On the busiest day, ${on(busiest)}`),
-    ...(limit ? [figure(`Chance of passing ${limit}`, chance(riskiest.chance_over_limit), `On the riskiest day, ${on(riskiest)}`)] : []),
+    ...risk(riskiest, limit, `On the riskiest day, ${on(riskiest)}`),
   ];
 }
 

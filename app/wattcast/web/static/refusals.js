@@ -7,7 +7,7 @@ const MOST_NAMES = 3;
 
 // Faults of the connection, which are worth another try.
 const OUTAGES = {
-  unreachable: "The server cannot be reached. Check your connection. If you have changed or moved the file, choose it again.",
+  unreachable: "The server cannot be reached. Check your connection. If the file has changed, choose it again.",
   timeout: "The server is taking too long to answer. Try again in a moment.",
   busy: "The server is busy with other files. Try again in a few seconds.",
   server_fault: "Something went wrong on the server. Try again, and if it goes on, tell whoever runs it.",
@@ -21,7 +21,7 @@ const HOPELESS = {
     "This is not a meter file",
     `A picture or a PDF cannot be read, and ${name} is no table of readings. ${WHERE_FROM}`,
   ],
-  too_large: (name) => ["This is too large", `There is too much in ${name}. Download a shorter period: two years are plenty.`],
+  too_large: (name) => ["This is too large", `There is too much in ${name}. Download at most two years.`],
   too_coarse: (name) => [
     "The readings are too far apart",
     `A forecast needs a reading for every hour, and ${name} has fewer. Download the readings by the hour or quarter hour.`,
@@ -69,7 +69,7 @@ const QUESTIONS = {
     "Which mark comes before the decimals?",
     `In ${name}, choose the comma if 1,234 is a little over one, and the point if it is over a thousand.`,
   ],
-  values: (name) => ["What do the numbers show?", `Those in ${name} could be your use, or the total on a meter’s display.`],
+  values: (name) => ["What do the numbers show?", `Those in ${name} could be your use, or a meter’s running total.`],
   last_day: (name) => ["On which day was the last reading?", `There are times of day in ${name}, but no dates.`],
   timezone: (name) => ["Which time zone is the meter in?", `It is not clear from ${name}. Choose it under “Time zone”.`],
 };

@@ -24,7 +24,9 @@ const fillSentence = panel(byId("trust"), {
 const fillTable = panel(byId("scores"), {
   waiting: "Replaying the past…",
   ask: async (job, signal) => report(await getBacktest(job, signal)),
-  failed: ({ isRefusal, message }, retry) => ["No test was made. ", isRefusal ? message : button("Try again", retry, "link")],
+  failed: ({ isRefusal, message }, retry) => [
+    element("p", {}, "No test was made. ", isRefusal ? message : button("Try again", retry, "link")),
+  ],
 });
 
 let tested = null;
@@ -61,7 +63,8 @@ const share = (value) => (typeof value === "number" ? percent(value) : "–");
 
 function table({ scores, winner, unit }) {
   const number = numberFormat(Math.max(...scores.map(({ mae }) => mae)));
-  const headings = ["Forecast by", `An hour’s MAE${unit ? `, ${unit}` : ""}`, "Error of a day’s total", "Hours in the likely range"];
+  const error = `An hour’s MAE${unit ? `, ${unit}` : ""}`;
+  const headings = ["Forecast by", error, "Error of a day’s total", "Hours in the likely range"];
   const row = ({ name, kind, mae, day_total: day, coverage_80: coverage }) =>
     element(
       "tr",
