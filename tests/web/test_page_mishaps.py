@@ -145,13 +145,15 @@ def test_a_click_straight_after_typing_works_and_uses_what_was_typed(visit, expo
     control(page, "Time zone").fill("Europe/Oslo")
     assert downloaded_rows(page)[0]["time"].endswith("+01:00")
 
-    control(page, COUNTRY).fill("Norway")  # its answer removes a note, which moves what is below it
-    page.get_by_text("From a terminal").hover()
+    control(page, "From").fill("2026-03-04")
+    page.evaluate("scrollTo(0, 0)")
+    control(page, LIMIT).fill("lots")  # the remark on this will push the button down
+    page.get_by_role("button", name="Add these days").hover()
     with page.expect_event("requestfinished", lambda request: "/forecast/file" in request.url):
         page.mouse.down()
-    page.wait_for_timeout(150)  # a slow click
+    page.wait_for_timeout(300)  # a slow click
     page.mouse.up()
-    expect(settled(page).locator("#command")).to_be_visible()
+    expect(page.locator("#away")).to_contain_text("4 Mar 2026")
 
 
 def test_countries_go_by_their_everyday_names_and_every_suggestion_is_one(visit, export):
