@@ -1,7 +1,7 @@
 """What the page does with bad files, bad settings, hasty hands and a slow server."""
 
+import os
 import re
-from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -57,15 +57,14 @@ def test_the_download_has_the_screens_times_and_says_which_column_makes_the_tota
 
 
 def test_overlapping_files_give_one_result_in_either_order(visit, export):
-    older = export(
-        name="older.csv", hours=198, end=datetime(2026, 3, 1, 21, tzinfo=UTC), changes={-1: 3, -2: 3}
-    )
-    newer = export(name="newer.csv", hours=200, changes=dict.fromkeys(range(-200, -4), float("nan")))
+    older, newer = export(name="older.csv", changes={-1: 3, -2: 3}), export(name="newer.csv")
+    os.utime(older, (0, 0))
     page = visit()
-    in_order = cards(drop(page, older, newer))
-    expect(page.locator("#notes")).to_contain_text("The files disagree")
-    expect(drop(page, newer, older).locator("#source-name")).to_contain_text("newer.csv and")
-    assert cards(page) == in_order
+    alone = cards(drop(page, newer))
+    for files in [(older, newer), (newer, older)]:
+        drop(press(page, "Use other readings"), *files)
+        expect(settled(page).locator("#notes")).to_contain_text("The files disagree")
+        assert cards(page) == alone
 
 
 def test_a_useless_file_is_refused_by_name_in_plain_words(visit, export, tmp_path):

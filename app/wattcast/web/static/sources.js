@@ -6,8 +6,11 @@ import { byId, showText } from "./dom.js";
 import { latestOnly } from "./latest.js";
 import { wordsFor } from "./refusals.js";
 
+const oldestFirst = (one, other) => one.lastModified - other.lastModified || one.name.localeCompare(other.name);
+
 function ofFiles(fileList, folders = []) {
-  const files = [...fileList];
+  // Where the order of two files settles which counts, it is the newer one, however they were picked.
+  const files = [...fileList].sort(oldestFirst);
   const title = files.length > 1 ? `${files[0].name} and ${files.length - 1} more` : files[0].name;
   return { title, files, folders, onDisk: true };
 }
