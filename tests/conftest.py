@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 import httpx
@@ -16,6 +17,7 @@ from wattcast.cli.main import main
 from wattcast.example import example_home
 from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.predict import forecast_batch
+from wattcast.runtime import onnx_graph
 from wattcast.runtime.catalog import Catalog
 
 os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, PyTorch's threads mostly wait for each other
@@ -49,6 +51,20 @@ def running_server(*options, **environment):
     finally:
         process.terminate()
         process.wait(60)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_sessions():
+    """Open each graph once for the CPU. Every command would open its own, which is a fifth of a second."""
+    real = onnx_graph.open_session
+    on_cpu = lru_cache(32)(lambda content, sizes: real(content, "cpu", dict(sizes)))
+
+    def open_session(content, device, sizes):
+        return on_cpu(content, tuple(sizes.items())) if device == "cpu" else real(content, device, sizes)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(onnx_graph, "open_session", open_session)
+        yield
 
 
 @pytest.fixture(scope="session")
