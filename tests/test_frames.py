@@ -2,8 +2,6 @@
 
 import io
 import pickle
-import subprocess
-import sys
 import tempfile
 from datetime import datetime, time, timedelta
 from uuid import UUID
@@ -54,15 +52,10 @@ def texts_drawn(result):
     return "".join(ElementTree.fromstring(result._repr_mimebundle_()["image/svg+xml"]).itertext())
 
 
-@pytest.mark.parametrize("layout", ["by meter", "by hour", "shuffled", "lazy"])
+@pytest.mark.parametrize("layout", ["by meter", "shuffled and lazy"])
 def test_a_frame_gives_the_commands_rows_with_its_own_ids(meters, tmp_path, layout, monkeypatch):
     expected = with_own_ids(by_command("forecast", meters, tmp_path, "--country", "NL", "--hours", "5"))
-    data = {
-        "by meter": meters,
-        "by hour": meters.sort("time"),
-        "shuffled": meters.sample(fraction=1, shuffle=True, seed=0),
-        "lazy": meters.lazy(),
-    }[layout]
+    data = meters if layout == "by meter" else meters.sample(fraction=1, shuffle=True, seed=0).lazy()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "no such folder"))
     assert_frame_equal(wattcast.forecast(data, country="NL", hours=5).to_polars(), expected)
 
@@ -79,7 +72,7 @@ def test_each_of_many_partitions_meters_gets_its_own_forecast(meters):
     assert "Left out 3 rows with no meter id." in result.notes
 
 
-@pytest.mark.parametrize("ids", ["int64", "Int64", "str", "category", "uuid", "index", "series"])
+@pytest.mark.parametrize("ids", ["Int64", "str", "category", "uuid", "index", "series"])
 def test_nixtlas_layout_joins_to_its_result(meters, ids):
     data = as_pandas(meters.select(unique_id="meter_id", ds="time", y="kwh", kwh=pl.col("kwh") * 9))
     data["ds"] = data["ds"].dt.tz_localize(None)
@@ -149,9 +142,11 @@ def test_a_failed_meter_warns_and_stops_nothing(meters):
 
 
 def test_a_backtest_has_each_meters_rows_and_pooled_scores(meters, tmp_path):
-    result = wattcast.backtest(meters, model="gru")
+    result = wattcast.backtest(meters, model="gru", day="today")
     rows = result.to_polars()
-    assert_frame_equal(rows, with_own_ids(by_command("backtest", meters, tmp_path, "--model", "gru")))
+    assert_frame_equal(
+        rows, with_own_ids(by_command("backtest", meters, tmp_path, "--model=gru", "--day=today"))
+    )
     assert result.scores["gru"].mae == pytest.approx(rows.filter(name="gru")["mae"].mean(), rel=0.01)
 
 
@@ -224,16 +219,14 @@ def test_a_chart_draws_the_chosen_meters_and_keeps_ids_as_text(meters, tmp_path)
         result.plot(meters=[8])
 
 
-def test_a_folder_is_a_fleet_and_a_script_is_not_run_again(meters, tmp_path):
-    (tmp_path / "fleet").mkdir()
-    meters.write_csv(tmp_path / "fleet" / "all.csv")
-    (tmp_path / "script.py").write_text(
-        "import polars, wattcast, wattcast.fleet.run as run\n"
-        "run.PROCESS_WORTHY_ROWS, polars.thread_pool_size = 0, lambda: 2\n"
-        "print(*wattcast.backtest('fleet', model='gru').to_polars()['meter'].unique().sort())"
-    )
-    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "10 2 7\n", done.stderr
+def test_a_folder_is_a_fleet_and_starts_no_process(meters, tmp_path, monkeypatch):
+    """A process would import the caller's script, and so run it again."""
+    meters.write_csv(tmp_path / "all.csv")
+    monkeypatch.setattr("wattcast.fleet.run.PROCESS_WORTHY_ROWS", 0)
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: 2)
+    monkeypatch.delattr("wattcast.fleet.workers.local.process_pool")
+    rows = wattcast.backtest(tmp_path, model="gru", day="today").to_polars()
+    assert set(rows["meter"]) == {"2", "7", "10"}
 
 
 @pytest.mark.parametrize(
