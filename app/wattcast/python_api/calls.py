@@ -68,7 +68,7 @@ def as_argument(name: str, value: str | bool | None) -> str:
 
 
 def _public(call: Callable[P, R]) -> Callable[P, R]:
-    """Word a call's messages for Python, and warn of failed meters, whose rows nobody may miss."""
+    """Word a call's messages for Python, and warn of failed meters, whose absence is easy to miss."""
 
     @wraps(call)
     def wrapped(*args: P.args, **given: P.kwargs) -> R:

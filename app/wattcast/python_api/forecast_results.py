@@ -1,6 +1,6 @@
 """What `wattcast.forecast` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -78,13 +78,13 @@ class FleetForecastResult(Result):
             self._days = self._days()
         return self._by_meter(self._days if days else self._rows)
 
-    def plot(self, path: PlotPath = None, meters: Sequence[Any] | None = None) -> Chart:
+    def plot(self, path: PlotPath = None, meters: Iterable[Any] = ()) -> Chart:
         """Draw these meters, or else the first few."""
         spelled = self._rows["meter"].unique()
         texts = dict(zip(self._context.like.own_ids(spelled), spelled, strict=True))
         panels = {
             texts[meter]: (self._site(texts[meter]), self._rows.filter(meter=texts[meter]))
-            for meter in chosen_among(meters, dict(sorted(texts.items())), "meters")
+            for meter in chosen_among(list(meters), dict(sorted(texts.items())), "meters")
         }
         return drawn(panels_chart(panels, self._step, self.unit, self.summary), path)
 

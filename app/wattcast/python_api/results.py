@@ -1,6 +1,6 @@
 """What all results share: each gives its rows as a frame, prints as a table and draws itself."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Generic, Self, TypeVar
@@ -96,15 +96,14 @@ class GroupResults(Result, Mapping[str, R], Generic[R]):
         frames = {name: it.to_polars(*args, **which) for name, it in self.items()}
         return pl.concat(it.select(pl.lit(name).alias("group"), pl.all()) for name, it in frames.items())
 
-    def plot(self, path: PlotPath = None, groups: Sequence[Any] | None = None) -> Chart:
+    def plot(self, path: PlotPath = None, groups: Iterable[Any] = ()) -> Chart:
         """Draw the forecasts of these groups, or else of the first few. Other results show only the first."""
         names = dict.fromkeys(sorted(self, key=lambda name: name != WHOLE_FLEET))
-        chosen = chosen_among(groups and list(map(str, groups)), names, "groups")
+        chosen = chosen_among([str(it) for it in groups], names, "groups")
         first, column = self[chosen[0]]._report, self._report.group_column
         if not isinstance(first, ForecastReport):
-            title = f"{column}: {chosen[0]}"
-            chart = first.chart()
-            return drawn(chart | {"title": {"text": title, "subtitle": first.summary()}}, path)
+            title = {"text": f"{column}: {chosen[0]}", "subtitle": first.summary()}
+            return drawn(first.chart() | {"title": title}, path)
         reports = {name: self[name]._report for name in chosen}
         panels = {name: (it.outlook.site, it.frame()) for name, it in reports.items()}
         return drawn(panels_chart(panels, first.outlook.step, first.outlook.site.unit, f"By {column}"), path)
@@ -122,13 +121,11 @@ class GroupResults(Result, Mapping[str, R], Generic[R]):
         return f"<GroupResults: {counted(len(self), 'total')} by {self._report.group_column!r}>"
 
 
-def chosen_among(asked: Sequence[Any] | None, among: Mapping[Any, Any], name: str) -> list[Any]:
-    if not asked:
-        return list(among)[:PANELS]
+def chosen_among(asked: list[Any], among: Mapping[Any, Any], name: str) -> list[Any]:
     for each in asked:
         if each not in among:
             raise BadInput(name, f"The result has no {quoted(each)}. Give a list of its {name}.")
-    return list(asked)
+    return asked or list(among)[:PANELS]
 
 
 def drawn(spec: Spec, path: PlotPath) -> Chart:
