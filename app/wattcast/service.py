@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from functools import partial
 
 from wattcast.errors import BadInput, option
-from wattcast.forecasting.backtest import Backtest, Forecaster, model_forecaster
+from wattcast.forecasting.backtest import Backtest
 from wattcast.forecasting.checking.check import check_site
 from wattcast.forecasting.detail.wanted import detail_for
+from wattcast.forecasting.forecasters import Forecaster, model_forecaster
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.replay import backtest_site
 from wattcast.forecasting.schedule import Schedule

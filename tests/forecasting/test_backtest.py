@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from wattcast.errors import BadInput
-from wattcast.forecasting.backtest import Forecaster, model_forecaster
+from wattcast.forecasting.forecasters import Forecaster, model_forecaster
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.replay import backtest_site, choose_origins
-from wattcast.forecasting.scores import Prediction
+from wattcast.forecasting.replayed import Prediction
 from wattcast.forecasting.site import Site, make_site
 from wattcast.options import ForecastOptions
 from wattcast.reports.backtest import BacktestReport

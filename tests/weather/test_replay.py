@@ -5,7 +5,7 @@ from datetime import date, time
 import numpy as np
 from stand_in import HOUR, made_up
 
-from wattcast.forecasting.backtest import Forecaster
+from wattcast.forecasting.forecasters import Forecaster
 from wattcast.forecasting.replay import past_forecasts
 from wattcast.forecasting.replayed import Prediction
 from wattcast.forecasting.schedule import Schedule

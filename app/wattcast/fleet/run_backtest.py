@@ -55,9 +55,9 @@ def backtest_fleet(
             return _backtest_totals(run, run.portfolio(Survey(names)), chosen, notes, options, others)
         for note in notes:
             say(note)
-        task = BacktestEach(names, options, tuple(others))
+        task = BacktestEach(names, run.fleet.layout.zone, options, tuple(others))
         results = run.account_for(task, "Tested")
-        pooled = BacktestReport(task.of_all(results, run.fleet.layout.unit, run.fleet.layout.zone))
+        pooled = BacktestReport(task.of_all(results, run.fleet.layout.unit))
         run.write_scores(results, pooled)
         tested = [
             part for part, facts in zip(results.parts, results.each("facts"), strict=True) if len(facts)

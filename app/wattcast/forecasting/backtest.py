@@ -236,9 +236,8 @@ def _hide_later_weather(batch: Batch, row: int, moment: Moment) -> bool:
     for name in batch.covariates.keys() & COVARIATES:
         coming = batch.covariates[name][row, batch.load.shape[1] :]
         if site.foreseen:
-            coming[issued:] = site.foreseen(name, [end + issued * seconds], len(coming) - issued, site.step)[
-                0
-            ]
+            later = coming[issued:]
+            (later[:],) = site.foreseen(name, [end + issued * seconds], len(later), site.step)
         if site.foreseen and not np.isnan(coming[issued:]).all():
             has_forecast = True
         else:

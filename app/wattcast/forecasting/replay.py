@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wattcast.errors import BadInput, option
-from wattcast.forecasting.backtest import Backtest, Forecaster, Moment, Rules, forecast_moments, padded
+from wattcast.forecasting.backtest import Backtest, Moment, Rules, forecast_moments, padded
 from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.detail.clock import PAST_DAYS
 from wattcast.forecasting.faults import find_faults
+from wattcast.forecasting.forecasters import Forecaster
 from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.schedule import Issue, Schedule
 from wattcast.forecasting.scores import Period

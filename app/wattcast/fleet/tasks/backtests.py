@@ -36,6 +36,7 @@ _POOLED: dict[str, Any] = {
 @dataclass(frozen=True)
 class BacktestEach:
     models: tuple[ModelName, ...]
+    zone: tzinfo | None  # of the output's times, as meters can have zones of their own
     options: BacktestOptions
     others: tuple[str, ...] = ()  # those of `FORECAST_TABLES` that are wanted too
 
@@ -51,6 +52,7 @@ class BacktestEach:
                 continue
             meters.notes.update(backtest.notes)
             tested[place] = replace(backtest, replayed=None)
+            backtest = replace(backtest, first=backtest.first and backtest.first.astimezone(self.zone or UTC))
             for name, tables in made.items():
                 tables[place] = FORECAST_TABLES[name](backtest).select(
                     pl.lit(meters.ids[place]).alias("meter"), pl.all()
@@ -75,7 +77,7 @@ class BacktestEach:
             "facts": pl.DataFrame(facts, _FACTS, orient="row"),
         } | {name: _in_order(tables) for name, tables in made.items()}
 
-    def of_all(self, results: Results, unit: str | None, zone: tzinfo | None) -> Backtest:
+    def of_all(self, results: Results, unit: str | None) -> Backtest:
         """Add up every meter's errors, so that large meters weigh most."""
         options = self.options
         card = reduce(add, (_as_card(table, options) for table in results.each("pooled") if len(table)))
@@ -83,7 +85,7 @@ class BacktestEach:
             pl.sum("forecasts"), pl.min("first"), pl.max("last", "peak_minutes")
         )
         count, *ends, peak_minutes = facts.collect().row(0)
-        first, last = (datetime.fromtimestamp(second, zone or UTC) for second in ends)
+        first, last = (datetime.fromtimestamp(second, self.zone or UTC) for second in ends)
         return Backtest(
             card, Schedule.of(options), count, first, last, unit, [], options.step, step_of(peak_minutes)
         )
