@@ -173,7 +173,7 @@ def choose_origins(
         )
     wanted = next((s for s in STRIDES_HOURS if len(origins) <= s * ENOUGH_FORECASTS), STRIDES_HOURS[-1])
     affordable = min(int(np.minimum(origins, history_hours).sum()) // MOST_HOURS_READ, len(origins) // fewest)
-    return origins[:: -stride_from(max(wanted, affordable))][::-1]
+    return origins[:: stride_from(max(wanted, affordable))]
 
 
 def stride_from(least_hours: int) -> int:
