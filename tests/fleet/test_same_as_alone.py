@@ -164,6 +164,12 @@ def test_late_stamps_exports_and_use_written_as_negative_are_read_at_once(rows_o
     same_as_alone(pl.concat(fleet), "parquet", *ZONE, read_alone=1)
 
 
+def test_points_that_mark_thousands_are_not_taken_for_decimals(rows_of, same_as_alone):
+    watts = (pl.col("kwh") * 600 + 300).cast(pl.Int64).cast(pl.String).str.replace(r"^(\d)(\d{3})$", "$1.$2")
+    fleet = pl.concat(rows_of(meter, 200) for meter in "ab").select("meter", "time", W=watts)
+    same_as_alone(fleet, "csv", *ZONE, read_alone=2)
+
+
 def test_other_offsets_mean_another_zone(rows_of, same_as_alone):
     zones = {"a": "Europe/Berlin", "b": "Europe/Berlin", "c": "America/Chicago"}
     fleet = pl.concat(

@@ -79,7 +79,7 @@ def _through_disk(fleet: FleetFiles, folder: Path, advance: Advance, slow_work: 
     saved: list[Future[pl.Series]] = []
     with ThreadPoolExecutor(CHUNKS_AT_ONCE) as threads:
         for chunk in _chunks(fleet, advance):
-            saved.append(threads.submit(_save, chunk, fleet.meter_column, folder, len(saved)))
+            saved.append(threads.submit(_save, chunk, fleet, folder, len(saved)))
             if len(saved) >= CHUNKS_AT_ONCE:
                 saved[-CHUNKS_AT_ONCE].result()
     probes = [each.result() for each in saved]
@@ -105,11 +105,11 @@ def _chunks(fleet: FleetFiles, advance: Advance) -> Iterator[Chunk]:
         yield chunk
 
 
-def _save(batches: Chunk, meter_column: str, folder: Path, number: int) -> pl.Series:
+def _save(batches: Chunk, fleet: FleetFiles, folder: Path, number: int) -> pl.Series:
     """Sort a chunk and save it, emptying `batches` to free them. Gives the ids of evenly spaced rows."""
     tables = ((file, pl.concat(batches.pop(file), how="vertical_relaxed")) for file in list(batches))
-    chunk = Rows.joined([Rows.gathered(table, meter_column, file) for file, table in tables]).by_meter()
-    for kind, table in (("runs", chunk.runs), ("rows", chunk.cells)):
+    chunk = Rows.joined([Rows.gathered(table, fleet.meter_column, file) for file, table in tables]).by_meter()
+    for kind, table in (("runs", chunk.runs), ("rows", fleet.with_numbers(chunk.cells))):
         save_chunk(table, folder, number, kind)
     ids = chunk.ids.gather(chunk.owners(np.arange(chunk.cells.height - 1, -1, -ROWS_PER_PROBE)))
     return pl.Series([meter for meter in ids if meter], dtype=pl.String)  # a copy, so the chunk is freed

@@ -34,7 +34,7 @@ class Rows:
         ids, head = table[meter_column], table[meter_column].head(1000)
         if 2 * len(head.rle()) > len(head):
             # Text is quick to sort only where long stretches of it are in order.
-            together = table.sort(ids if head.is_sorted() else ids.hash(), maintain_order=True)
+            together = table.sort(meter_column if head.is_sorted() else ids.hash(), maintain_order=True)
             rows = cls.of(together, meter_column, file)
             if rows.runs["meter"].n_unique() == rows.runs.height:  # or else an id is spelled in two ways
                 return rows

@@ -72,7 +72,8 @@ class CsvForm:
         for at, lines in enumerate(_blocks(path, self.encoding)):
             grid = self._split(lines if at else lines[len(self.opening) :])
             cells = pl.DataFrame({name: grid[:, position] for position, name in self.names.items()})
-            yield cells.filter(pl.any_horizontal(pl.all().is_not_null()))
+            may_have_blank_lines = all(column.has_nulls() for column in cells)
+            yield cells.filter(pl.any_horizontal(pl.all().is_not_null())) if may_have_blank_lines else cells
 
     def _split(self, lines: str) -> pl.DataFrame:
         width = max(self.names) + 1

@@ -15,8 +15,9 @@ from wattcast.fleet.sources.csv_file import CsvForm
 from wattcast.meters import MeterFile
 from wattcast.meters.phrases import listed
 from wattcast.meters.refusals import refusing
+from wattcast.meters.tables.numbers import proven_marks
 from wattcast.meters.tables.table import unique_names
-from wattcast.meters.words import LABEL_LENGTH, says
+from wattcast.meters.words import LABEL_LENGTH, says, unit_in
 from wattcast.options import FleetOptions, ReadOptions
 
 SUFFIXES = (".parquet", ".pq", ".csv", ".tsv")
@@ -134,6 +135,16 @@ class FleetFiles:
         names = [self.meter_column, *self.files[0].columns, self.options.group_by]
         return list(dict.fromkeys(filter(None, names)))
 
+    def with_numbers(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Parse a CSV's readings where they plainly have a decimal point, since text is slow to store."""
+        if not self.csv or self.inputs.options.decimal == "comma":
+            return cells
+        for column in cells.select(cs.string()).drop(self.options.group_by or [], strict=False):
+            if _names_readings(column.name) and proven_marks(column.head(1000)) == ["point"]:
+                with suppress(pl.exceptions.InvalidOperationError):  # the meter reader judges other cells
+                    cells = cells.with_columns(column.cast(pl.Float64))
+        return cells
+
     def identity(self) -> object:
         """A value that changes when any file is added, removed or written."""
         stats = [(file.path.resolve(), file.path.stat()) for file in self.files]
@@ -159,6 +170,13 @@ def list_files(path: Path) -> list[Path]:
         message = f"The folder {path} holds no file with content that ends in {', '.join(SUFFIXES)}."
         raise BadInput("file", message)
     return found
+
+
+def _names_readings(name: str) -> bool:
+    is_amount = says(name, "consumption", "import", "export", "energy")
+    return bool(unit_in(name)) or (
+        is_amount and not says(name, "time", "hour", "meter", "register", "status")
+    )
 
 
 def _refusing(path: Path) -> AbstractContextManager[None]:

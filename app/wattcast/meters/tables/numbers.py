@@ -77,7 +77,7 @@ def _note_unread(table: Table, name: str, rows: Integers, notes: list[str]) -> N
         )
 
 
-def _proven_marks(text: pl.Series) -> list[DecimalMark]:
+def proven_marks(text: pl.Series) -> list[DecimalMark]:
     """Find the marks that some cell proves to be decimal, as 0,123 and 1,5 and 1.000.000 do for the comma."""
     proven: list[DecimalMark] = []
     for name, mark in _MARKS.items():
@@ -98,7 +98,7 @@ def _decimal_mark(table: Table, name: str, rows: Integers, notes: list[str]) -> 
     units: set[str] = set()
     doubtful = []
     for text, suffixes in map(_without_suffixes, table.blocks(pl.col(name), rows)):
-        proven.update(_proven_marks(text))
+        proven.update(proven_marks(text))
         units.update(suffixes.drop_nulls().unique())
         if not proven:
             doubtful.append(text)
@@ -118,7 +118,7 @@ def _likely_mark(table: Table, name: str, text: pl.Series, notes: list[str]) -> 
         return seen
     whole = text.filter(~is_marked).cast(pl.Float64, strict=False).drop_nulls().abs()
     beside = [cell for other in table.columns_of("number") for cell in table.samples[other]]
-    elsewhere = _proven_marks(pl.Series(beside, dtype=pl.String))
+    elsewhere = proven_marks(pl.Series(beside, dtype=pl.String))
     if 2 * whole.is_between(100, 999).sum() > (whole > 0).sum() and len(whole) > len(text) // 100:
         mark = _OTHER[seen]  # 987 beside 1,012
     elif len(elsewhere) == 1:
