@@ -99,6 +99,12 @@ def test_days_reaches_the_chances_from_hourly_readings(run, tmp_path):
     assert lines.count("| chance given | cases | its mean | passed the limit |") == 2
 
 
+def test_alerts_gives_both_rates(run, tmp_path):
+    write_corpus(tmp_path, 40)
+    headline = json.loads(run("alerts", tmp_path / "test", "--trials", 2)[-1])
+    assert headline == {"household_flagged": pytest.approx(0, abs=0.1), "household_night": 1}
+
+
 def test_emhass_prints_our_own_column(run, tmp_path):
     """EMHASS is a separate install, so its columns are not run here."""
     write_corpus(tmp_path, 730)

@@ -28,7 +28,7 @@ def test_every_answer_is_as_documented(document, path, mode, data):
     data.draw(document[path]["POST"].as_strategy(generation_mode=mode)).call_and_validate(checks=CHECKS)
 
 
-@pytest.mark.parametrize("path", ["/forecast/file", "/backtest/file"])
+@pytest.mark.parametrize("path", ["/forecast/file", "/backtest/file", "/check/file"])
 def test_answers_to_a_real_file_are_as_documented(document, home_csv, path):
     case = document[path]["POST"].Case(body=home_csv.read_bytes(), media_type="application/octet-stream")
     assert case.call_and_validate(checks=CHECKS).status_code == 200

@@ -1,7 +1,7 @@
 """Follow each alarm for as long as its load stays on, so that a lasting change is one finding.
 
-The days are gone through in order, and none looks at a later one. So a check of each day in turn, with
-nothing kept between runs, raises the same alarms as one check of them all.
+Days are taken in order, and none looks at a later one. So a check of each day in turn, with nothing kept
+between runs, knows which alarms the earlier ones raised.
 """
 
 from dataclasses import dataclass
@@ -134,7 +134,7 @@ class _Watch:
         self.changes = [*(it for it in self.changes if it not in signs), base]
 
     def _explains(self, change: Change, hours: Integers, day: int) -> bool:
-        """Whether a change was on in these hours of a day, and they were not much higher than it makes them."""
+        """Whether a change was on in these hours of a day, and accounts for most of their excess."""
         if not change.overlaps(hours):
             if change.last_day < day:
                 return False

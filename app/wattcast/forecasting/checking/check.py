@@ -123,8 +123,8 @@ def _first_day(record: Record, earliest: int, since: date | None, notes: list[st
     if last < earliest:
         raise BadInput(
             "readings",
-            f"Got {np.isfinite(record.load).sum()} hours of readings up to their last midnight; a check needs a whole day "
-            "and the week before it. Four weeks say the most.",
+            f"Got {np.isfinite(record.load).sum()} hours of readings up to their last midnight; "
+            "a check needs a whole day and the week before it. Two months say the most.",
         )
     if since is None:
         return last
