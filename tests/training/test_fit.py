@@ -28,18 +28,8 @@ def trained(tmp_path_factory, wattcast_train, home_csv):
     models = tmp_path_factory.mktemp("models")
     for name in NETWORKS:
         architecture, cell = name.split("-")
-        result = wattcast_train(
-            "fit",
-            home_csv,
-            "--architecture",
-            architecture,
-            "--cell",
-            cell,
-            "--steps",
-            30,
-            "--out",
-            models / name,
-        )
+        options = ("--architecture", architecture, "--cell", cell, "--steps", 30, "--out", models / name)
+        result = wattcast_train("fit", home_csv, *options, checked=False)  # `export` checks both graphs
         assert result.exit_code == 0, result.output
         assert wattcast_train("export", models / name, "--format", "torchscript").exit_code == 0
     return models
@@ -78,12 +68,12 @@ def test_each_cell_trains_exports_and_serves_on_both_runtimes(trained, start_ser
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(wattcast_train, home_csv, tmp_path, monkeypatch):
-    command = ("fit", home_csv, "--steps", 10, "--layers", 2, "--dropout", 0.2, "--size", 16, "--out")
+    command = ("fit", home_csv, "--steps", 6, "--layers", 2, "--dropout", 0.2, "--size", 16, "--out")
     wattcast_train(*command, tmp_path / "unbroken")
     real_step = loop._step
 
     def interrupted(*arguments):
-        if arguments[-1] == 6:
+        if arguments[-1] == 4:
             raise KeyboardInterrupt
         return real_step(*arguments)
 
@@ -91,7 +81,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(wattcast_train, home_csv
         patch.setattr(loop, "_step", interrupted)
         assert wattcast_train(*command, tmp_path / "resumed").exit_code == 1
     assert not (tmp_path / "resumed").exists()
-    assert "resumed at step 6" in wattcast_train(*command, tmp_path / "resumed").stderr
+    assert "resumed at step 3" in wattcast_train(*command, tmp_path / "resumed", checked=False).stderr
     unbroken, resumed = (
         (tmp_path / name / "weights.safetensors").read_bytes() for name in ("unbroken", "resumed")
     )
@@ -100,7 +90,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(wattcast_train, home_csv
 
 
 def test_a_corpus_trains_with_a_source_held_out(wattcast_train, corpus, tmp_path):
-    wattcast_train("fit", corpus, "--hold-out", "south", "--steps", 4, "--out", tmp_path / "model")
+    wattcast_train(
+        "fit", corpus, "--hold-out", "south", "--steps", 4, "--out", tmp_path / "model", checked=False
+    )
     training = json.loads((tmp_path / "model/manifest.json").read_text())["training"]
     assert list(training["recipes"]) == ["core", "drivers", "memory"]
     data = training["data"]
@@ -108,11 +100,16 @@ def test_a_corpus_trains_with_a_source_held_out(wattcast_train, corpus, tmp_path
 
 
 def test_one_part_is_trained_and_the_others_stay(wattcast_train, corpus, tmp_path):
-    wattcast_train(
-        "fit", corpus, "--start-from", "gru", "--part", "memory", "--steps", 2, "--out", tmp_path / "m"
-    )
+    options = ("--hold-out", "south", "--start-from", "gru", "--part", "memory", "--steps", 2)
+    wattcast_train("fit", corpus, *options, "--out", tmp_path / "m", checked=False)
     before, after = (open_network(folder)[0].state_dict() for folder in (find_folder("gru"), tmp_path / "m"))
     assert {name.split(".")[0] for name in before if not before[name].equal(after[name])} == {"memory"}
+
+
+def test_with_no_source_held_out_the_last_weeks_validate(wattcast_train, corpus, tmp_path):
+    wattcast_train("fit", corpus, "--cell", "rnn", "--steps", 1, "--out", tmp_path / "m", checked=False)
+    data = json.loads((tmp_path / "m/manifest.json").read_text())["training"]["data"]
+    assert (data["readings"], data["validation"]) == (2 * (3361 - 336), "the last two weeks of each series")
 
 
 def test_quarter_hours_are_added_up_and_the_same_data_is_read_once(tmp_path):

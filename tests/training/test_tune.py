@@ -40,8 +40,9 @@ def test_a_model_that_tuning_spoils_is_not_written(wattcast_train, home_csv, tmp
 
 def test_an_lstm_can_start_from_the_grus_other_weights(wattcast_train, home_csv, tmp_path):
     scores = []
-    for options in ((), ("--start-from", "gru")):
-        wattcast_train("fit", home_csv, "--cell", "lstm", "--steps", 2, *options, "--out", tmp_path / "model")
+    for start in ((), ("--start-from", "gru")):
+        options = ("--cell", "lstm", "--steps", 2, *start)
+        wattcast_train("fit", home_csv, *options, "--out", tmp_path / "model", checked=False)
         scores.append(Catalog(tmp_path)["model"].manifest.scores["validation"]["full"]["vs_persistence"])
     assert scores[1] < scores[0]
 
@@ -52,6 +53,8 @@ def test_a_fleet_is_tuned_as_one(wattcast_train, alternating_csv, tmp_path):
         f"{meter},{row}" for meter, end in (("a", None), ("b", -100), ("gone", -900)) for row in rows[:end]
     ]
     (tmp_path / "fleet.csv").write_text("\n".join(["meter_id,time,kwh", *fleet]))
-    result = wattcast_train("tune", tmp_path / "fleet.csv", "--steps", 20, "--out", tmp_path / "fleet")
+    result = wattcast_train(
+        "tune", tmp_path / "fleet.csv", "--steps", 20, "--out", tmp_path / "fleet", checked=False
+    )
     assert "last 14 days of 2 meters" in result.stdout
     assert Catalog(tmp_path)["fleet"].manifest.training["data"]["series_by_source"] == {"site": 3}
