@@ -148,7 +148,7 @@ def _false_hours(record: Record, outages: list[Outage], from_hour: int) -> Flags
 def _cleaned_part(site: Site, is_false: Flags, from_hour: int) -> Site:
     hidden, first = is_false.repeat(site.step.per_hour), from_hour * site.step.per_hour
     load = np.where(hidden, np.nan, site.load[: len(hidden)])[first:]
-    covariates = {name: values[first : len(hidden)] for name, values in site.covariates.items()}
+    covariates = {name: values[first:] for name, values in site.covariates.items()}
     return replace(site, load=load, start_second=site.second_of(first), covariates=covariates)
 
 
