@@ -108,7 +108,7 @@ def form_of(tables):
 @pytest.fixture
 async def service(recorder_mock, enable_custom_integrations, socket_enabled, hass, service_url):
     # The service keeps the real time, so a test must not straddle the turn of an hour.
-    if (seconds_left := -time.time() % HOUR) < 15:
+    if (seconds_left := -time.time() % HOUR) < 30:
         time.sleep(seconds_left)
     await hass.config.async_update(
         time_zone="Europe/Amsterdam", country="NL", latitude=52.0907, longitude=5.1214
