@@ -10,13 +10,14 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.fleet.partitions.index import Partitions, partition_rows, save_chunk, scan_chunk
-from wattcast.fleet.partitions.rows import Rows, runs_of
+from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.progress import Advance
 
-CHUNK_ROWS = 3_000_000
+CHUNK_ROWS = 2_500_000
 CHUNK_BYTES = 100_000_000
 CHUNKS_AT_ONCE = 2  # more would take more memory
+ID_BATCH_ROWS = 1_000_000
 ROWS_PER_PROBE = 2_000  # the ids of these rows show where to divide
 IN_PLACE_BYTES = 200_000  # smaller files are read faster once they are gathered into chunks
 INDEX = "index.arrow"
@@ -45,8 +46,8 @@ def _in_place(fleet: FleetFiles, folder: Path, slow_work: bool) -> pl.DataFrame 
         return None
     parts: list[pl.DataFrame] = []
     for number, file in enumerate(fleet.files):
-        for batch in file.runs(fleet.meter_column):
-            parts.append(runs_of(batch, number))
+        for batch in file.batches([fleet.meter_column], ID_BATCH_ROWS):
+            parts.append(Rows.of(batch, fleet.meter_column, number).runs)
             # Now and then, to end early.
             if len(parts).bit_count() == 1 and not _are_together(pl.concat(parts)):
                 return None

@@ -12,13 +12,6 @@ from wattcast.meters.tables.table import tidy
 from wattcast.runtime.tensors import Integers
 
 
-def runs_of(ids: pl.Series, file: int) -> pl.DataFrame:
-    """Make `Rows.runs` from a file's ids, as `Series.rle` gives them."""
-    counts, values = ids.struct.unnest()
-    runs = tidy(values.cast(pl.String).to_frame("meter")).fill_null("")
-    return runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts.cast(pl.Int64))
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
     runs: pl.DataFrame  # meter, file, count
@@ -26,7 +19,10 @@ class Rows:
 
     @classmethod
     def of(cls, batch: pl.DataFrame, meter_column: str, file: int) -> "Rows":
-        return cls(runs_of(batch[meter_column].rle(), file), batch.drop(meter_column))
+        counts, values = batch[meter_column].rle().struct.unnest()
+        runs = tidy(values.cast(pl.String).to_frame("meter")).fill_null("")
+        runs = runs.with_columns(file=pl.lit(file, pl.UInt32), count=counts.cast(pl.Int64))
+        return cls(runs, batch.drop(meter_column))
 
     @classmethod
     def gathered(cls, table: pl.DataFrame, meter_column: str, file: int) -> "Rows":

@@ -60,12 +60,6 @@ class FleetFile:
             else:
                 yield from filter(len, self._select(self._parquet, columns).collect_batches(chunk_size=rows))
 
-    def runs(self, column: str) -> Iterator[pl.Series]:
-        """Read a column of a Parquet file as batches of runs, in the form of `Series.rle`."""
-        with _refusing(self.path):
-            runs = self._select(self._parquet, [column]).select(pl.first().rle())
-            yield from (it.to_series() for it in runs.collect_batches(chunk_size=BATCH_ROWS) if len(it))
-
     def slice(self, columns: Sequence[str], first: int, count: int) -> pl.DataFrame:
         """Read some rows of a Parquet file."""
         with _refusing(self.path):
