@@ -245,3 +245,20 @@ def test_a_wrong_choice_of_meters_names_its_field(meters, data, options, field):
     with pytest.raises(wattcast.BadInput) as caught:
         wattcast.forecast(meters if data is None else data, **options)
     assert caught.value.field == field
+
+
+@pytest.mark.parametrize("call", [wattcast.forecast, wattcast.check])
+def test_a_failed_group_warns_and_stops_nothing(meters, call):
+    data = meters.filter((pl.col("feeder") == "north") | (pl.int_range(pl.len()) % HOURS < 8 * 24))
+    with pytest.warns(UserWarning, match="^1 group failed.*'south'"):
+        result = call(data, group_by="feeder")
+    assert result.failed == {"south": "None of its meters has a recent reading."}
+
+
+def test_a_replay_of_groups_is_scored_as_it_is(meters):
+    replay = wattcast.backtest(meters, model="gru", day="today", group_by="feeder")
+    scored = wattcast.score(replay, meters, group_by="feeder")
+    for group in ("north", "south"):
+        assert scored[group].scores["gru"].mae == pytest.approx(replay[group].scores["gru"].mae, rel=1e-4)
+    with pytest.raises(wattcast.BadInput, match="holds no forecasts"):
+        wattcast.score(scored, meters, group_by="feeder")

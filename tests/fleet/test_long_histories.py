@@ -14,7 +14,7 @@ from wattcast.fleet.run_backtest import backtest_fleet
 from wattcast.fleet.run_forecast import forecast_totals
 from wattcast.fleet.sources.detection import find_fleet
 from wattcast.fleet.sources.files import Inputs
-from wattcast.fleet.totals import portfolio
+from wattcast.fleet.totals import backtests
 from wattcast.options import BacktestOptions, FleetOptions, ForecastOptions, ReadOptions
 from wattcast.runtime.manifest import MANIFEST
 
@@ -86,15 +86,15 @@ def test_what_a_meter_lacks_follows_the_season(seasonal, total_of, lacking):
 
 
 def test_a_backtest_gives_each_moment_the_past_of_the_meters_it_had(seasonal, total_of, monkeypatch):
-    real_moments, sites = portfolio.moments_of, []
+    real_moments, sites = backtests.moments_of, []
 
     def watched(*given):
         for moment in real_moments(*given):
             sites.append(moment.known)
             yield moment
 
-    monkeypatch.setattr(portfolio, "moments_of", watched)
-    monkeypatch.setattr(portfolio, "MOST_ORIGINS", 10)
+    monkeypatch.setattr(backtests, "moments_of", watched)
+    monkeypatch.setattr(backtests, "MOST_ORIGINS", 10)
     total_of(seasonal.filter((pl.col("meter") != "d") | (HOUR < 1500)), backtest_fleet, BacktestOptions)
     known = {int(site.end.timestamp() - seasonal["time"][0].timestamp()) // 3600: site.load for site in sites}
     before, after = max(it for it in known if it <= 1500), max(known)

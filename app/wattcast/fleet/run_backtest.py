@@ -14,6 +14,7 @@ from wattcast.fleet.run import Run, Sink, start
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.tasks.backtests import FORECAST_TABLES, BacktestEach
 from wattcast.fleet.tasks.models import ModelName
+from wattcast.fleet.totals.backtests import backtest_each_total
 from wattcast.fleet.totals.passes import Survey
 from wattcast.fleet.totals.portfolio import Portfolio
 from wattcast.fleet.totals.report import TotalsReport
@@ -92,7 +93,7 @@ def _backtest_totals(
         parts.append(part if folder and tables else tables)
         return replace(backtest, replayed=None) if has_groups and not options.forecasts else backtest
 
-    report = portfolio.backtest(models, notes, options, keep)
+    report = backtest_each_total(portfolio, models, notes, options, keep)
     for name, other in others.items():
         other.write_rows(Results(parts, folder, 0), name)
     return report

@@ -12,6 +12,7 @@ from wattcast.fleet.run import Sink, start
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.tasks.checks import CheckEach, meters_frame
 from wattcast.fleet.tasks.models import ModelName
+from wattcast.fleet.totals.latest import of_each_total
 from wattcast.fleet.totals.passes import Survey
 from wattcast.fleet.totals.report import TotalsReport
 from wattcast.fleet.weather import WHOLE_PAST, Lacks
@@ -54,7 +55,7 @@ def check_fleet(
         layout = run.fleet.layout
         zone = layout.zone or UTC
         if files.adds_up:
-            return _of_totals(run.portfolio(Survey()).of_each_total(check_total, model, past, options))
+            return _of_totals(of_each_total(run.portfolio(Survey()), check_total, model, past, options))
         results = run.account_for(
             CheckEach(ModelName.of(model, models), zone, layout.unit, options), "Checked"
         )
@@ -98,4 +99,5 @@ def _of_totals(totals: TotalsReport[CheckReport]) -> FleetCheckReport | CheckRep
     if totals.group_column is None:
         return CheckReport(replace(checks[0], notes=totals.notes))
     since, until = min(it.days[0].date for it in checks), max(it.days[-1].date for it in checks)
-    return FleetCheckReport(totals.frame(), len(checks), since, until, checks[0].site.unit, totals.notes)
+    unit = checks[0].site.unit
+    return FleetCheckReport(totals.frame(), len(checks), since, until, unit, totals.notes, totals.failed)

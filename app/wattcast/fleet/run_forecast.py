@@ -10,6 +10,7 @@ from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.tasks.forecasts import SHOWN_METERS, ForecastEach, overview
 from wattcast.fleet.tasks.history import with_usual_history
 from wattcast.fleet.tasks.models import ModelName
+from wattcast.fleet.totals.latest import forecast_each_total
 from wattcast.fleet.totals.passes import Survey
 from wattcast.fleet.totals.report import TotalsReport
 from wattcast.fleet.weather import Lacks
@@ -71,7 +72,7 @@ def forecast_totals(
     past, ahead = options.history_hours(model.manifest.history_hours), model.manifest.horizon_hours
     lacks = Lacks.of(options, files.columns, model.spec.places, past, ahead)
     with start(files, options, lacks, output, say, progress, slow_work=False) as run:
-        return run.portfolio(Survey()).forecast(model, options)
+        return forecast_each_total(run.portfolio(Survey()), model, options)
 
 
 def _where_the_rest_is(unit: str | None, step: Step) -> str:

@@ -13,7 +13,7 @@ from wattcast.fleet.run import Run, Sink, start
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.tasks.readout import Readout, pasts_in
 from wattcast.fleet.totals.report import TotalsReport
-from wattcast.fleet.totals.scores import score_totals
+from wattcast.fleet.totals.scores import NO_FORECAST, NO_READING, score_totals
 from wattcast.fleet.workers.work import Results, Tables
 from wattcast.forecasting.issued_scores import IssuedCard, Scored
 from wattcast.forecasting.replayed import Replayed
@@ -28,9 +28,6 @@ from wattcast.reports.scores import MEASURES
 from wattcast.runtime.tensors import Integers
 from wattcast.scoring import ForecastSource, Scorer, forecasts_in
 from wattcast.units import MS_PER_SECOND, step_of
-
-NO_FORECAST = "It has no forecast."
-NO_READING = "It has no reading in the hours that were forecast."
 
 
 def score_fleet(

@@ -38,6 +38,7 @@ from wattcast.python_api.inputs import (
 from wattcast.python_api.past_results import BacktestResult, CheckResult, ScoreResult
 from wattcast.python_api.results import Context, GroupResults, R, Result
 from wattcast.reports.backtest import BacktestReport
+from wattcast.reports.fleet_check import FleetCheckReport
 from wattcast.runtime.catalog import Catalog
 from wattcast.scoring import forecast_files
 
@@ -68,17 +69,18 @@ def as_argument(name: str, value: str | bool | None) -> str:
 
 
 def _public(call: Callable[P, R]) -> Callable[P, R]:
-    """Word a call's messages for Python, and warn of failed meters, whose absence is easy to miss."""
+    """Word a call's messages for Python, and warn of failed series, whose absence is easy to miss."""
 
     @wraps(call)
     def wrapped(*args: P.args, **given: P.kwargs) -> R:
         with spelling(as_argument):
             result = call(*args, **given)
         if failed := result.failed:
-            meter, reason = next(iter(failed.items()))
-            count = counted(len(failed), "meter")
+            kinds = {"meter": result._context.failed, "group": result._context.failed_groups}
+            count = " and ".join(counted(len(each), kind) for kind, each in kinds.items() if each)
+            name, reason = next(iter(failed.items()))
             warnings.warn(
-                f"{count} failed; see the result's `failed`. {quoted(meter)}: {reason}", stacklevel=2
+                f"{count} failed; see the result's `failed`. {quoted(name)}: {reason}", stacklevel=2
             )
         return result
 
@@ -160,7 +162,8 @@ def check(data: Any, *, models: str | Path | None = None, **given: Any) -> Check
         )
     run = _FleetRun(like)
     report = check_fleet(found, only(CheckOptions, options), run.kept, _folder(models), run.say)
-    return CheckResult.of(report, run.context())
+    failed = report.failed if isinstance(report, FleetCheckReport) else {}
+    return CheckResult.of(report, replace(run.context(), failed_groups=failed))
 
 
 @dataclass
@@ -183,7 +186,7 @@ class _FleetRun:
         context = self.context()
         if not isinstance(report, TotalsReport):
             return make(report, context)
-        whole = replace(context, notes=[*context.notes, *report.notes])
+        whole = replace(context, notes=[*context.notes, *report.notes], failed_groups=report.failed)
         if report.group_column is None:
             return make(report.reports[WHOLE_FLEET], whole)
         own = Context(self.like, [])
@@ -202,9 +205,7 @@ def _forecast_files(forecasts: Any, readings: Any) -> list[MeterFile]:
         if isinstance(each, str | PathLike) and Path(each).is_dir():
             files += forecast_files(Path(each), read)
             continue
-        if isinstance(each, Result):
-            each = each.to_polars(forecasts=True) if isinstance(each, BacktestResult) else each.to_polars()
-        frame = as_polars(each)
+        frame = each._issued() if isinstance(each, Result) else as_polars(each)
         if not (found := as_files(each if frame is None else frame, "the forecasts")):
             raise BadInput("forecasts", "The forecasts need times. Give a frame, a path or a result.")
         files += found

@@ -52,6 +52,9 @@ class ForecastResult(Forecast, Result):
         """A row for each step or, with `days`, for each day."""
         return self._context.like.polars((self._report.days() if days else self._report).frame())
 
+    def _issued(self) -> pl.DataFrame:
+        return self.to_polars()
+
     def _chart(self) -> Spec:
         return titled_chart(self._report)
 
@@ -87,6 +90,9 @@ class FleetForecastResult(Result):
             for meter in chosen_among(list(meters), dict(sorted(texts.items())), "meters")
         }
         return drawn(panels_chart(panels, self._step, self.unit, self.summary), path)
+
+    def _issued(self) -> pl.DataFrame:
+        return self.to_polars()
 
     def _site(self, meter: str) -> Site | None:
         """Read a meter again, to draw its history. A few can be read only among the others."""

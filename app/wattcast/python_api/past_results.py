@@ -67,6 +67,9 @@ class BacktestResult(_Scores):
             raise BadInput("forecasts", f"{message} Give `forecasts=True` to `backtest`.")
         return self._by_meter(rows)
 
+    def _issued(self) -> pl.DataFrame:
+        return self.to_polars(forecasts=True)
+
     def _chart(self) -> Spec:
         if (rows := self._context.rows) is None:
             return self._report.chart()

@@ -8,7 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 import polars as pl
 
 from wattcast.errors import BadInput, quoted
-from wattcast.fleet.totals.report import WHOLE_FLEET
+from wattcast.fleet.totals.report import WHOLE_FLEET, by_group
 from wattcast.meters.phrases import counted
 from wattcast.python_api.frames import Like
 from wattcast.reports.chart import Spec
@@ -29,6 +29,7 @@ class Context:
     failed: Mapping[str, str] = field(default_factory=dict)  # the reason, by meter
     rows: pl.DataFrame | None = None  # each meter's, where the report has only all meters together
     others: Mapping[str, pl.DataFrame | None] = field(default_factory=dict)  # more tables of each meter's
+    failed_groups: Mapping[str, str] = field(default_factory=dict)
 
     def with_notes(self, own: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([*self.notes, *own]))
@@ -41,11 +42,10 @@ class Result:
 
     @property
     def failed(self) -> dict[Any, str]:
-        """The reason for each meter of a fleet that could not be done, by its id."""
-        if not (failed := self._context.failed):
-            return {}
-        ids = self._context.like.own_ids(pl.Series(list(failed)))
-        return dict(zip(ids, failed.values(), strict=True))
+        """The reason for each meter or group of a fleet that could not be done, by its id or name."""
+        context = self._context
+        ids = context.like.own_ids(pl.Series(list(context.failed))) if context.failed else []
+        return {**dict(zip(ids, context.failed.values(), strict=True)), **context.failed_groups}
 
     def to_polars(self) -> pl.DataFrame:
         if self._context.rows is not None:
@@ -59,6 +59,10 @@ class Result:
     def plot(self, path: PlotPath = None) -> Chart:
         """Draw the result, for a notebook or into a .png, .svg, .pdf or .html file."""
         return drawn(self._chart(), path)
+
+    def _issued(self) -> pl.DataFrame:
+        """The rows that `score` reads."""
+        raise BadInput("forecasts", "This result holds no forecasts. Give one of `forecast` or `backtest`.")
 
     def _by_meter(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self._context.like.polars(rows).sort("meter", maintain_order=True)
@@ -93,8 +97,7 @@ class GroupResults(Result, Mapping[str, R], Generic[R]):
 
     def to_polars(self, *args: Any, **which: bool) -> pl.DataFrame:
         """The rows of all groups, after a `group` column. It takes the arguments of one group's result."""
-        frames = {name: it.to_polars(*args, **which) for name, it in self.items()}
-        return pl.concat(it.select(pl.lit(name).alias("group"), pl.all()) for name, it in frames.items())
+        return by_group({name: it.to_polars(*args, **which) for name, it in self.items()})
 
     def plot(self, path: PlotPath = None, groups: Iterable[Any] = ()) -> Chart:
         """Draw the forecasts of these groups, or else of the first few. Other results show only the first."""
@@ -107,6 +110,9 @@ class GroupResults(Result, Mapping[str, R], Generic[R]):
         reports = {name: self[name]._report for name in chosen}
         panels = {name: (it.outlook.site, it.frame()) for name, it in reports.items()}
         return drawn(panels_chart(panels, first.outlook.step, first.outlook.site.unit, f"By {column}"), path)
+
+    def _issued(self) -> pl.DataFrame:
+        return by_group({name: it._issued() for name, it in self.items()})
 
     def __getitem__(self, group: object) -> R:
         return self._results[str(group)]

@@ -1,5 +1,6 @@
 """A check of many meters or groups, reported."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -23,6 +24,7 @@ class FleetCheckReport:
     until: date
     unit: str | None
     notes: list[str] = field(default_factory=list)
+    failed: Mapping[str, str] = field(default_factory=dict)  # the reason, by group
 
     @property
     def unusual(self) -> bool:

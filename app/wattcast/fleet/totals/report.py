@@ -21,10 +21,11 @@ class TotalsReport(Generic[R]):
     reports: Mapping[str, R]  # by group, with `WHOLE_FLEET` for all meters
     meters: Mapping[str, Mapping[str, object]]  # by group: how many were counted, and who was not
     notes: list[str]
+    failed: Mapping[str, str]  # the reason, by group
 
     def days(self: "TotalsReport[ForecastReport]") -> "TotalsReport[DaysReport]":
         reports = {group: it.days() for group, it in self.reports.items()}
-        return TotalsReport(self.group_column, reports, self.meters, self.notes)
+        return TotalsReport(self.group_column, reports, self.meters, self.notes, self.failed)
 
     def text(self) -> str:
         if self.group_column is None:
@@ -36,9 +37,7 @@ class TotalsReport(Generic[R]):
     def frame(self) -> pl.DataFrame:
         if self.group_column is None:
             return self.reports[WHOLE_FLEET].frame()
-        return pl.concat(
-            it.frame().select(pl.lit(group).alias("group"), pl.all()) for group, it in self.reports.items()
-        )
+        return by_group({group: it.frame() for group, it in self.reports.items()})
 
     def document(self) -> dict[str, Any]:
         documents = {name: it.document() | {"meters": self.meters[name]} for name, it in self.reports.items()}
@@ -61,3 +60,8 @@ class TotalsReport(Generic[R]):
                     it.document()["groups"][0], option=orjson.OPT_SERIALIZE_NUMPY
                 )
             yield b'],"notes":%b}\n' % orjson.dumps(self.notes)
+
+
+def by_group(frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Join the groups' rows, after a `group` column."""
+    return pl.concat(it.select(pl.lit(group).alias("group"), pl.all()) for group, it in frames.items())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from wattcast.errors import BadInput, option, quoted
+from wattcast.errors import BadInput, option
 from wattcast.fleet.run import Run
 from wattcast.fleet.tasks.readout import Members
 from wattcast.fleet.totals.ledger import Total
@@ -23,6 +23,8 @@ from wattcast.runtime.tensors import Integers
 from wattcast.scoring import Scorer
 from wattcast.units import SECONDS_PER_HOUR
 
+NO_FORECAST = "It has no forecast."
+NO_READING = "It has no reading in the hours that were forecast."
 UNFORECAST_SHARE = 0.01  # of a total's meters; with more, the sum of the others' forecasts says too little
 
 
@@ -37,9 +39,7 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
         for group, pasts in _pasts(portfolio, traceable, dict(known), hours_ahead=1):
             known[group] = scorer.known_until(groups[group], pasts)
     reports = {}
-    notes = [
-        f"Group {quoted(it)} has no forecast." for it in portfolio.totals if it not in (*groups, WHOLE_FLEET)
-    ]
+    failed = {it: NO_FORECAST for it in portfolio.totals if it not in (*groups, WHOLE_FLEET)}
     reach = max(
         int((it.first + it.steps * it.step.seconds - known[group]).max()) for group, it in groups.items()
     )
@@ -49,13 +49,13 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
         if scored := scorer.scored(scorer.replayed(groups[group], pasts, known[group]), groups[group].owners):
             reports[group] = ScoreReport(replace(scored, notes=scorer.notes_on(scored)))
         else:
-            notes.append(f"Group {quoted(group)} has no reading in the hours that were forecast.")
+            failed[group] = NO_READING
     if not reports:
         raise scorer.no_overlap(portfolio.start_second, portfolio.end_second)
-    notes += gathered_notes({group: it.notes for group, it in reports.items()})
+    notes = gathered_notes({group: it.notes for group, it in reports.items()}, failed)
     unreadable = {"unreadable": portfolio.survey.scan("failed").collect()["meter"].to_list()}
     meters = {group: unreadable if group == WHOLE_FLEET else {} for group in reports}
-    return TotalsReport(layout.group_column, reports, meters, notes)
+    return TotalsReport(layout.group_column, reports, meters, notes, failed)
 
 
 def _pasts(
