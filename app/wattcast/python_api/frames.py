@@ -130,4 +130,6 @@ def _as_series(values: Any) -> pl.Series:
 
 
 def _places(ids: pl.Series, among: pl.Series) -> pl.Series:
-    return ids.replace_strict(among, pl.int_range(len(among), eager=True), return_dtype=pl.Int64)
+    counts, values = ids.rle().struct.unnest()  # a meter's rows lie together
+    places = values.replace_strict(among, pl.int_range(len(among), eager=True), return_dtype=pl.UInt32)
+    return pl.Series(places.to_numpy().repeat(counts.cast(pl.Int64).to_numpy()))
