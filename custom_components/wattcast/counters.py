@@ -17,7 +17,8 @@ class Role(Enum):
     DISCHARGE = auto()
     EXPORT = auto()
     CHARGE = auto()
-    LEFT_OUT = auto()
+    SUBTRACTED = auto()  # any of the last two, or a load
+    LEFT_OUT = auto()  # one of the dashboard's devices
 
     @property
     def sign(self) -> int:
@@ -37,7 +38,7 @@ DASHBOARD_ROLES = {
     ("battery", "stat_energy_from_solar"): Role.CHARGE,
 }
 WHOLE_HOUSE_ROLES = {("home", "stat_energy_to"): Role.SUPPLY}
-CHOSEN_ROLES = {CONF_ADD: Role.SUPPLY, CONF_SOLAR: Role.SOLAR, CONF_SUBTRACT: Role.LEFT_OUT}
+CHOSEN_ROLES = {CONF_ADD: Role.SUPPLY, CONF_SOLAR: Role.SOLAR, CONF_SUBTRACT: Role.SUBTRACTED}
 
 
 async def find_counters(hass: HomeAssistant, options: Mapping[str, Any]) -> dict[str, Role]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, permutations
+from statistics import median
 from typing import NamedTuple
 
 from .const import DAY_SECONDS, FIVE_MINUTES, HOUR_SECONDS, QUARTER_SECONDS
@@ -20,6 +21,9 @@ HANDOVER_SECONDS = 7 * DAY_SECONDS  # how long a counter may run beside the one 
 RETIRED_SECONDS = 30 * DAY_SECONDS
 USUAL_OUTAGES, SECONDS_PER_OUTAGE = 3, 4 * DAY_SECONDS  # more standstills than that are a coarse meter's
 LEAST_SHARE_IN_QUARTERS = 0.8
+REST_SECONDS = 6 * HOUR_SECONDS  # a device that is away for less may just have lost its connection
+MOST_SHARE_IN_USE = 1 / 3  # of the hours, for a device that is usually off
+MOST_SHARE_BELOW_ZERO = 0.02  # more means that a source is not counted, which the service points out
 PARTNERS = ((Role.SOLAR, Role.EXPORT), (Role.CHARGE, Role.DISCHARGE))  # one alone gives a wrong sum
 
 Changes = dict[int, float]  # kWh by the Unix time at which each row starts, oldest first
@@ -47,12 +51,21 @@ class Counter:
     def end(self) -> int:
         return max(self.hourly) + HOUR_SECONDS
 
+    @cached_property
+    def rises(self) -> list[float]:
+        """The kWh of each hour in which it moved."""
+        return [kwh for kwh in self.hourly.values() if kwh > NEGLIGIBLE_KWH]
+
+    @cached_property
+    def is_usually_off(self) -> bool:
+        """Whether it is a device such as a car, whose counter may go away while there is nothing to count."""
+        in_use = HOUR_SECONDS * len(self.rises)
+        return self.role is Role.LEFT_OUT and in_use < MOST_SHARE_IN_USE * (self.end - self.start)
+
 
 def house_readings(counters: Sequence[Counter], now: int, is_dark: IsDark) -> list[Reading]:
     """The known hours up to `now`, as quarters where the short-term statistics tell those."""
-    own = [
-        it for it in counters if ":" not in it.name
-    ]  # imported statistics go on while the recorder is down
+    own = [it for it in counters if ":" not in it.name]  # imported ones go on while the recorder is down
     doubts = {
         *(moment for counter in counters for moment in _unwatched(counter, counters, now, is_dark)),
         *_without_partner(counters, now),
@@ -68,6 +81,9 @@ def house_readings(counters: Sequence[Counter], now: int, is_dark: IsDark) -> li
         for start in range(max(firsts, default=now), now - HOUR_SECONDS + 1, HOUR_SECONDS)
         if start in hourly and doubts.isdisjoint((start, start + HOUR_SECONDS))
     ]
+    hours = _without_mismatches(hours)
+    for device in (it for it in counters if it.is_usually_off):
+        hours = _without_unseen_use(hours, device, _due_until(device, counters, now))
     divided = {hour: parts for hour in hours if (parts := _quarters(hour, quarterly, doubts))}
     # A meter that reports once or twice an hour has real quarters only by chance.
     reach = min(quarterly, default=now)
@@ -78,7 +94,7 @@ def house_readings(counters: Sequence[Counter], now: int, is_dark: IsDark) -> li
 
 def silent_counters(counters: Sequence[Counter], now: int) -> list[str]:
     """Name the counters that have held the readings back for too long."""
-    silent = (it for it in counters if it.end < now - SILENT_SECONDS)
+    silent = (it for it in counters if it.end < now - SILENT_SECONDS and not it.is_usually_off)
     return [it.name for it in silent if _due_until(it, counters, now) == now]
 
 
@@ -100,6 +116,22 @@ def _quarters(hour: Reading, quarterly: Changes, doubts: set[int]) -> list[Readi
     return parts if abs(sum(it.kwh for it in parts) - hour.kwh) < 1e-6 else []
 
 
+def _without_mismatches(hours: list[Reading]) -> list[Reading]:
+    """No house uses less than nothing. A counter reported out of step, so the hours beside it are off too."""
+    below = [it.start for it in hours if it.kwh < -NEGLIGIBLE_KWH]
+    if len(below) > MOST_SHARE_BELOW_ZERO * len(hours):
+        return hours
+    spoilt = {start + shift for start in below for shift in (-HOUR_SECONDS, 0, HOUR_SECONDS)}
+    return [it for it in hours if it.start not in spoilt]
+
+
+def _without_unseen_use(hours: list[Reading], device: Counter, due: int) -> list[Reading]:
+    """A device that is away counts as off, except in hours that are too high for the house alone."""
+    seen = (it.kwh for it in hours if it.start in device.hourly)  # few, if it is there only while it runs
+    most = max([median(device.rises or [0]) / 2, *seen])
+    return [it for it in hours if it.kwh <= most or not device.start <= it.start < due]
+
+
 def _unwatched(counter: Counter, counters: Sequence[Counter], now: int, is_dark: IsDark) -> Iterator[int]:
     """The moments at which the counter's value is unknown, told by the shortest rows that there are."""
     yield counter.start  # its first row counts from an unknown value
@@ -108,9 +140,9 @@ def _unwatched(counter: Counter, counters: Sequence[Counter], now: int, is_dark:
     if (due := _due_until(counter, counters, now)) < now:
         yield counter.end  # it was taken away during its last hour
     since_last = range(counter.end + HOUR_SECONDS, due + 1, HOUR_SECONDS)
-    for gap in [*_gaps(counter.hourly, HOUR_SECONDS), since_last]:
+    for gap in _unless_off(counter, counter.hourly, [*_gaps(counter.hourly, HOUR_SECONDS), since_last]):
         yield from _unless_asleep(counter, [it for it in gap if not first < it <= last], is_dark)
-    for gap in _gaps(counter.short_term, FIVE_MINUTES):
+    for gap in _unless_off(counter, counter.short_term, [*_gaps(counter.short_term, FIVE_MINUTES)]):
         yield from _unless_asleep(counter, gap, is_dark)
     if counter.short_term and last + FIVE_MINUTES < stop <= now:
         yield from _unless_asleep(counter, range(last + FIVE_MINUTES, stop + 1, FIVE_MINUTES), is_dark)
@@ -121,6 +153,21 @@ def _gaps(changes: Changes, seconds: int) -> Iterator[range]:
     for before, after in pairwise(changes):
         if after - before > seconds and abs(changes[after]) > NEGLIGIBLE_KWH:
             yield range(before + seconds, after + 1, seconds)
+
+
+def _unless_off(counter: Counter, changes: Changes, gaps: list[range]) -> list[range]:
+    """Cut a device's long absences down to their end, unless it came back with more than its usual rise."""
+    if not counter.is_usually_off:
+        return gaps
+    returns = {gap[-1] for gap in gaps if gap}
+    usual = max((kwh for start, kwh in [*changes.items()][1:] if start not in returns), default=0)
+
+    def doubted(gap: range) -> range:
+        if len(gap) * gap.step < REST_SECONDS or changes.get(gap[-1], 0) > usual + NEGLIGIBLE_KWH:
+            return gap
+        return gap[-1:] if gap[-1] in changes else gap[:0]
+
+    return list(map(doubted, gaps))
 
 
 def _unless_asleep(counter: Counter, gap: Sequence[int], is_dark: IsDark) -> Sequence[int]:

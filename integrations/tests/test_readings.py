@@ -38,6 +38,12 @@ class Home:
         self.flows["import"] = Role.SUPPLY, [max(it, 0) for it in net]
         self.flows["export"] = Role.EXPORT, [max(-it, 0) for it in net]
 
+    def add_device(self, name, kwh, running, role=Role.LEFT_OUT):
+        self.flows[name] = role, [0] * self.length
+        for at in running:
+            self.flows[name][1][at] = kwh
+            self.flows["import"][1][at] += kwh
+
     def counters(self):
         return [self.counter(name, *flow) for name, flow in self.flows.items()]
 
@@ -162,17 +168,70 @@ def test_a_tariff_that_was_added_later_begins_the_history():
     assert home.gaps() == list(range(1, 101))
 
 
-def test_a_silent_counter_is_named_until_it_counts_as_retired():
-    def with_car_gone_for(days):
+@pytest.mark.parametrize("role", [Role.LEFT_OUT, Role.SUBTRACTED])
+def test_a_silent_counter_is_named_until_it_counts_as_retired(role):
+    def with_it_gone_for(days):
         home = Home(days=days + 2, has_panels=False)
-        home.flows["car"], home.absent["car"] = (
-            (Role.LEFT_OUT, [0] * home.length),
-            range(2 * PER_DAY, home.length),
-        )
+        home.add_device("heat pump", 0.05, range(2 * PER_DAY), role)
+        home.absent["heat pump"] = range(2 * PER_DAY, home.length)
         return silent_counters(home.counters(), home.now), len(home.gaps())
 
-    assert with_car_gone_for(4) == (["car"], 4 * 24)
-    assert with_car_gone_for(31) == ([], 2)
+    assert with_it_gone_for(4) == (["heat pump"], 4 * 24)
+    assert with_it_gone_for(31) == ([], 2)
+
+
+def test_a_silent_counter_that_is_subtracted_may_be_export_however_seldom_it_moves():
+    home = Home(has_panels=False)
+    home.add_device("other", 0.5, slots(20, 23), Role.SUBTRACTED)
+    home.absent["other"] = slots(100, 288)
+    assert silent_counters(home.counters(), home.now) == ["other"]
+
+
+def home_with_a_car(short_term_days, away, charging):
+    home = Home(short_term_days=short_term_days, has_panels=False)
+    home.add_device("car", 0.5, [*slots(20, 23), *slots(140, 143), *charging])
+    for at in slots(1, 2):  # the house's own busiest hour
+        home.use[at] = home.flows["import"][1][at] = 0.1
+    home.absent["car"] = away
+    return home
+
+
+@pytest.mark.parametrize("short_term_days", [0, 10])
+@pytest.mark.parametrize(
+    ("away", "charging", "gaps"),
+    [
+        (slots(150, 288), (), []),
+        (slots(150, 288), slots(200, 203), [200, 201, 202]),
+        (slots(150, 270), slots(270, 273), [269, 270]),
+        (slots(150, 170), slots(160, 163), list(range(149, 171))),
+        (slots(150, 152), slots(151, 151.25), [149, 150, 151, 152]),
+    ],
+    ids=["not charged", "charged unseen", "back to charge", "back with a jump", "away briefly"],
+)
+def test_a_car_that_is_away_counts_as_off_unless_there_is_a_sign_of_use(
+    short_term_days, away, charging, gaps
+):
+    home = home_with_a_car(short_term_days, away, charging)
+    assert home.gaps() == gaps
+    assert silent_counters(home.counters(), home.now) == []
+
+
+def test_a_car_that_is_there_only_while_it_charges_costs_just_the_hours_of_its_return():
+    away = set(range(288 * PER_HOUR)) - {*slots(20, 23), *slots(140, 143)}
+    assert home_with_a_car(0, away, ()).gaps() == [19, 20, 139, 140]
+
+
+def test_a_counter_that_reports_late_gives_no_spike_and_nothing_below_zero():
+    home = Home(has_panels=False)
+    home.add_device("car", 0.5, slots(286, 287))
+    home.flows["car"] = Role.LEFT_OUT, [0] * PER_HOUR + home.flows["car"][1][:-PER_HOUR]
+    assert home.gaps() == [286, 287]
+
+
+def test_panels_that_are_not_counted_are_left_for_the_service_to_point_out():
+    home = Home()
+    del home.flows["solar"]
+    assert sum(it.kwh < 0 for it in home.readings()) > 50
 
 
 def test_a_meter_of_whole_kwh_keeps_its_zeros():
