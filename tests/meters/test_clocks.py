@@ -99,7 +99,7 @@ def test_naive_stamps_are_in_the_machines_zone(monkeypatch):
 def test_zone_that_merely_fits_the_offsets_is_not_claimed():
     hours = read(plain(start=AUTUMN), timezone=None)
     assert hours.understood.sentence().endswith("(UTC+01:00 and UTC+02:00).")
-    assert noted(hours, "offsets but no zone")
+    assert noted(hours, "names no time zone")
 
 
 def test_offsets_that_change_give_a_zone_that_agrees():

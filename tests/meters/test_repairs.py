@@ -204,7 +204,7 @@ ROWS = plain(QUARTERS, QUARTER).splitlines()
             "2 rows with no readable time",
         ),
         ([*ROWS[:5], "kaputt,zeile", ROWS[0], *ROWS[5:]], "2 lines of text"),
-        (ROWS[:-1], "3 readings in an incomplete first or last hour"),
+        (ROWS[:-1], "3 readings from the hourly totals"),
         ([*ROWS, f"{MIDNIGHT + 48 * HOUR},unknown"], "1 row with no reading"),
     ],
     ids=["text", "times", "second header", "unfinished hour", "empty end"],

@@ -17,7 +17,7 @@ from wattcast.runtime.manifest import ModelSpec
 from wattcast.runtime.tensors import CLOSED_CHANNEL, Float32s, Floats, Inputs, Integers, take_rows
 from wattcast.units import HOURS_PER_DAY, Step
 
-SHORT_HISTORY = "The readings cover less than a week, so the site's weekly routine is unknown."
+SHORT_HISTORY = "The readings cover less than a week, so the weekly routine is unknown."
 FEWEST_DAYS = 7  # a shorter history is padded with missing readings
 CACHED_DAYS = 28  # longer layouts are large, and cost little beside their model call
 _LEAD_DAYS = np.arange(MAX_HORIZON_HOURS // HOURS_PER_DAY)

@@ -24,7 +24,7 @@ def left_out(count: int | np.integer, noun: str, why: str) -> tuple[str, ...]:
 
 def guessed(text: str, name: str, value: str | None = None) -> Note:
     """A note on something assumed, which ends with the option that overrules it."""
-    return Note(f"{text}; if not, give {option(name, value)}.", name)
+    return Note(f"{text}; if not, set {option(name, value)}.", name)
 
 
 def spoken(seconds: float) -> str:

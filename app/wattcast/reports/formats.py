@@ -15,14 +15,22 @@ MEDIA_TYPES = {
     "json": "application/json",
     "parquet": "application/vnd.apache.parquet",
 }
-# Polars knows zones by name only, so a bare offset is written as a zone that keeps it all year.
-STEADY_ZONES = {float(hours): f"Etc/GMT{-hours:+}" for hours in range(-12, 15) if hours} | {
+# Polars knows zones by name only, so a bare offset is written as a zone that has it.
+ZONE_OF_OFFSET = {float(hours): f"Etc/GMT{-hours:+}" for hours in range(-12, 15) if hours} | {
+    -9.5: "Pacific/Marquesas",
     3.5: "Asia/Tehran",
     4.5: "Asia/Kabul",
     5.5: "Asia/Kolkata",
     5.75: "Asia/Kathmandu",
     6.5: "Asia/Yangon",
+    8.75: "Australia/Eucla",
     9.5: "Australia/Darwin",
+    # No zone keeps these all year, so times after a clock change have that place's other offset.
+    -3.5: "America/St_Johns",
+    -2.5: "America/St_Johns",
+    10.5: "Australia/Adelaide",
+    12.75: "Pacific/Chatham",
+    13.75: "Pacific/Chatham",
 }
 _LIKE_A_FORMULA = r"^[=+\-@\t\r]"
 
@@ -49,7 +57,8 @@ def time_column(seconds: "pl.Series", zone: tzinfo | None) -> "pl.Series":
     import polars as pl
 
     offset = zone and zone.utcoffset(None)
-    name = getattr(zone, "key", None) or STEADY_ZONES.get(offset / timedelta(hours=1) if offset else 0, "UTC")
+    hours = offset / timedelta(hours=1) if offset else 0
+    name = getattr(zone, "key", None) or ZONE_OF_OFFSET.get(hours, "UTC")
     return (seconds * 1_000_000).cast(pl.Datetime("us", name))
 
 

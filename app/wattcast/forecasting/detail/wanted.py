@@ -51,7 +51,7 @@ def notes_on(detail: Detail, reading: Step, begun: int) -> list[str]:
     if learned != step:
         text = (
             f"The readings last {reading.minutes} minutes, so the steps of {step.minutes} are a smooth curve "
-            f"that keeps the energy of each {learned.minutes}. Real steps swing more than its quantiles show."
+            f"that keeps the energy of each {learned.minutes}. Real steps swing more than its range shows."
         )
         notes.append(Note(text, "step_minutes"))
     if any(each.minutes % reading.minutes for each in (learned, detail.peak_step or HOURLY)):

@@ -195,7 +195,7 @@ def _from_intervals(series: Series, pace: Pace, meaning: Meaning, notes: list[st
     # Missing hours in between get a note of their own.
     if len((whole := hours.at(HOURLY).trimmed()).values):
         cut_off = ((ends <= whole.first) | (starts >= whole.end)) & ~np.isnan(values)
-        where = "in an incomplete first or last hour when adding up hours; shorter steps use the latest"
+        where = "from the hourly totals, as the first or last hour is incomplete"
         notes += left_out(cut_off.sum(), "reading", where)
     return hours
 

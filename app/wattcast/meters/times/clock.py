@@ -34,7 +34,7 @@ def find_zones(table: Table, timeline: Timeline, given: tzinfo | None, notes: li
     named = table.names_site_zone and table.site_zone
     origin: ZoneOrigin | None = "option" if given else "file" if named else "offsets" if site else None
     if origin == "offsets" and isinstance(site, ZoneInfo):
-        text = f"The file gives offsets but no zone, so later clock changes are taken to be those of {site}"
+        text = f"The file names no time zone, but its clock changes fit {site}, so that is used"
         notes.append(guessed(text, "timezone"))
     if aware.sum() == dated.sum():
         return Zones(UTC, site, origin)
@@ -104,8 +104,9 @@ def to_utc(timeline: Timeline, rows: Integers, values: Floats, zone: tzinfo, not
 
 
 def _doubting_zone(text: str) -> Note:
-    advice = f"If the file keeps another clock, give that with {option('timezone')}"
-    return Note(f"{text} {advice} (UTC, or Etc/GMT-1 for UTC+1).", "timezone")
+    advice = f"If the meter is in another time zone, set {option('timezone')}."
+    steady = "A clock that stays one hour ahead of UTC all year is called Etc/GMT-1."
+    return Note(f"{text} {advice} {steady}", "timezone")
 
 
 def _counts_elapsed(wall: Floats, change: int, shift: int, ends: bool) -> bool:

@@ -14,6 +14,7 @@ from wattcast.meters.vocabulary import MONTHS, ZONE_ABBREVIATIONS
 from wattcast.runtime.tensors import Floats
 from wattcast.units import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE, MS_PER_SECOND
 
+_FIRST_PARTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _DATE_PARTS = (
     r"^(?<a>[0-9]+|[a-zà-ÿ]+)(?:st|nd|rd|th| de )?[^0-9a-z]*(?<b>[0-9]+|[a-zà-ÿ]+)[^0-9]*(?<c>[0-9]+)"
 )
@@ -136,8 +137,8 @@ def _find_order(text: pl.Series, readings: dict[str, pl.Series], notes: list[str
     compact = [order for order in possible if spans[order] < 2 * most]
     example = text.filter(readings["dmy"].ne_missing(readings["mdy"])).min() or text.min()
     if len(compact) == 1:
-        read = f"Read dates such as {quoted(example)} in the order {compact[0]}"
-        notes.append(guessed(f"{read}, in which the days follow each other", "date_order"))
+        read = f"Read dates such as {quoted(example)} with the {_FIRST_PARTS[compact[0]]} first"
+        notes.append(guessed(f"{read}, as the days then follow each other", "date_order"))
         return compact[0]
     possible.pop("ymd", None)
     if len(possible) == 1 or "." in str(example) or readings["dmy"].equals(readings["mdy"]):
