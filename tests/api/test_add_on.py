@@ -1,47 +1,13 @@
 """The service as a Home Assistant add-on, under a stand-in for the Supervisor."""
 
-import json
 import socket
 import sys
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 
 import httpx
 import pytest
+from supervisor import SUPERVISOR, TOKEN, supervisor_with
 
-SUPERVISOR, TOKEN = "127.0.0.2", "the-add-on's-token"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.reply("/addons/self/options/config", self.server.options)
-
-    def do_POST(self):
-        self.server.announced.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.reply("/discovery", {"uuid": "0" * 32})
-
-    def reply(self, path, content):
-        is_allowed = self.path == path and self.headers["Authorization"] == f"Bearer {TOKEN}"
-        self.send_response(200 if is_allowed else 403)
-        self.end_headers()
-        self.wfile.write(json.dumps({"result": "ok", "data": content}).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def supervisor_with(**options):
-    with HTTPServer((SUPERVISOR, 0), Handler) as server:
-        server.options, server.announced = options, []
-        server.url = f"http://{SUPERVISOR}:{server.server_port}"
-        Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture(scope="module")

@@ -2,15 +2,16 @@ import os
 import re
 import shutil
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from supervisor import SUPERVISOR, TOKEN, supervisor_with
 
 PATIENCE_MS = 60_000
-PREFIX = "/energy/wattcast"
 HARMLESS = ("Failed to load resource", "Could not find component")  # a refusal; Swagger UI on a file input
 ROW = "{time:%Y-%m-%d %H:%M},{value}"
 END = datetime(2026, 3, 1, 23, tzinfo=UTC)
@@ -93,15 +94,17 @@ def visit(browser, shared_tab, server):
     assert faults == []
 
 
-@pytest.fixture
-def gateway(server):
-    """The address of a proxy that serves the service under a path prefix."""
+@contextmanager
+def proxy_for(server, prefix):
+    """The address of a proxy that serves the service under a path prefix, and streams uploads."""
 
     class Proxy(BaseHTTPRequestHandler):
         def forward(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            path = self.path.removeprefix(PREFIX)
-            answer = server.request(self.command, path, content=body, headers=dict(self.headers))
+            path = self.path.removeprefix(prefix)
+            del self.headers["content-length"]
+            chunks = iter([body]) if body else None
+            answer = server.request(self.command, path, content=chunks, headers=dict(self.headers))
             self.send_response(answer.status_code)
             for name, value in answer.headers.items():
                 if name not in ("content-encoding", "content-length"):
@@ -116,8 +119,27 @@ def gateway(server):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
         threading.Thread(target=proxy.serve_forever, args=[0.05], daemon=True).start()
-        yield f"http://127.0.0.1:{proxy.server_port}{PREFIX}"
+        yield f"http://127.0.0.1:{proxy.server_port}{prefix}"
         proxy.shutdown()
+
+
+@pytest.fixture
+def gateway(server):
+    with proxy_for(server, "/energy/wattcast") as address:
+        yield address
+
+
+@pytest.fixture
+def ingress(start_server):
+    """The add-on with a key: the page's address in Home Assistant, and the service's own."""
+    transport = httpx.HTTPTransport(local_address=SUPERVISOR)
+    with (
+        supervisor_with(api_key="from-the-options") as supervisor,
+        start_server(WATTCAST_SUPERVISOR=supervisor.url, SUPERVISOR_TOKEN=TOKEN) as add_on,
+        httpx.Client(base_url=add_on.base_url, transport=transport, timeout=60, trust_env=False) as client,
+        proxy_for(client, "/api/hassio_ingress/a-token") as address,
+    ):
+        yield address, add_on.base_url
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -83,6 +84,27 @@ def test_trust_and_unusual_days_are_in_plain_words_and_the_models_in_the_details
     expect(page.locator("#scores tr", has_text="lstm").locator("td").nth(1)).to_have_text(error)
 
 
+def test_ten_days_that_end_at_midnight_are_ten_dates_and_too_few_for_trust(visit, export):
+    page = settled(upload(visit(past=True), export(hours=240, end=datetime(2026, 3, 1, tzinfo=UTC))))
+    expect(page.locator("#understood")).to_contain_text("19 Feb 2026 to 28 Feb 2026")
+    expect(page.locator("#trust")).to_contain_text("a few more weeks")
+
+
+def test_notes_call_things_what_the_page_calls_them(visit, export):
+    file = export(
+        "time,kwh,export kwh",
+        "{time:%m/%d/%Y %H:%M},{value},{other}",
+        end=datetime(2026, 3, 11, tzinfo=UTC),
+    )
+    page = settled(upload(visit(), file))
+    control(page, "Steps").select_option("30")
+    notes = settled(page).locator("#notes")
+    expect(notes).to_contain_text(
+        "with the month first, as the days then follow each other; if not, set “Date"
+    )
+    assert not re.search("`|--|mdy|quantile|offset", notes.inner_text())
+
+
 def test_days_away_lower_those_days_and_can_be_taken_back(visit, server, export):
     file = export(hours=500, changes=dict.fromkeys(range(-239, -167), 0.1))
     page = upload(visit(), file)
@@ -136,6 +158,7 @@ def test_an_ambiguous_file_becomes_questions_with_their_answers(visit, export):
     expect(settled(page).locator("#command")).to_contain_text("column=shed+%2B+barn&unit=kW&decimal=comma")
     expect(page.locator("#caption")).to_contain_text("each half hour")
     expect(page.locator("[aria-invalid]")).to_have_count(0)
+    expect(settled(upload(page, export())).get_by_label("Unit", exact=True)).to_be_hidden()
 
 
 @pytest.mark.parametrize(("shell", "label"), [("sh", "macOS or Linux"), ("pwsh", "PowerShell")])
@@ -149,6 +172,7 @@ def test_text_from_a_file_stays_text_in_the_page_and_the_shell(visit, export, tm
     expect(page.locator("#source-name")).to_have_text(name)
     expect(page.locator("main img")).to_have_count(0)
     control(page, "Terminal").select_option(label)
+    page.get_by_role("radio", name="Week").check()
     wanted = downloaded(page).path().read_text().splitlines()
     assert run_command(page, tmp_path, shell).decode().splitlines() == wanted
 
@@ -162,6 +186,8 @@ def test_text_from_a_file_stays_text_in_the_page_and_the_shell(visit, export, tm
 def test_the_example_is_in_view_on_a_phone_and_readable_in_the_dark(visit):
     page = settled(press(visit(viewport=PHONE, color_scheme="dark", has_touch=True), "Try an example"))
     expect(page.locator("#headline")).to_be_in_viewport(ratio=1)
+    title, button = (page.locator(it).bounding_box() for it in ("#source-name", "#start-again"))
+    assert button["y"] < title["y"] + title["height"]
     page.locator("#chart").tap(position={"x": 250, "y": 100})
     expect(page.locator("#readout")).to_contain_text("Expected")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
@@ -195,6 +221,15 @@ def test_with_a_key_and_the_browsers_location_only_a_rounded_place_is_sent(
         if shutil.which("pwsh"):
             control(page, "Terminal").select_option("PowerShell")
             assert run_command(page, tmp_path, "pwsh", WATTCAST_API_KEY="sésame").startswith(b"time,forecast")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
+def test_through_home_assistant_the_page_needs_no_key_and_beside_it_it_does(visit, ingress, export):
+    through, beside = ingress
+    page = settled(upload(visit(root=through, locale="en-GB"), export()))
+    assert downloaded(page).path().read_text().count("\n") == 25
+    expect(page.get_by_text("From a terminal")).to_be_hidden()
+    expect(visit(root=beside).get_by_label("Key", exact=True)).to_be_focused()
 
 
 def test_docs_send_each_routes_example_behind_a_path_prefix(visit, gateway):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -54,6 +55,20 @@ def test_the_download_has_the_screens_times_and_says_which_column_makes_the_tota
     page.locator("#chart").press("ArrowRight")
     drawn = page.locator("#readout dd").last.text_content().removesuffix(" kWh")
     assert float(drawn) == pytest.approx(float(rows[0]["mean"]), rel=0.006)
+
+
+@pytest.mark.parametrize("offset", ["+10:30", "-03:30"])
+def test_a_downloaded_day_is_the_charts_to_its_last_step_and_keeps_the_files_clock(visit, export, offset):
+    halves = [f"{{time:%Y-%m-%dT%H}}:00{offset},{{value}}", f"{{time:%Y-%m-%dT%H}}:30{offset},{{other}}"]
+    page = visit()
+    with page.expect_response("**/forecast/file?*step_minutes=30*") as response:
+        upload(page, export(row="\n".join(halves), end=datetime(2026, 1, 20, tzinfo=UTC)))
+    charted = response.value.json()
+    settled(page).get_by_role("radio", name="21 Jan").check()
+    rows = downloaded_rows(page)
+    assert [row["time"] for row in rows] == charted["times"][48:96]
+    assert rows[0]["time"] == f"2026-01-21T00:00:00{offset}"
+    assert [float(row["mean"]) for row in rows] == pytest.approx(charted["mean"][48:96])
 
 
 def test_overlapping_files_give_one_result_in_either_order(visit, export):

@@ -84,7 +84,7 @@ export async function getExample(signal) {
 export const getForecast = (job, signal) =>
   send("forecast/file", withQuery(job, { recent_hours: RECENT_HOURS }), { signal });
 
-export const getFile = (job) => send("forecast/file", job, { read: (response) => response.blob() });
+export const getFile = (job) => send("forecast/file", job, { read: (response) => response.text() });
 
 export const getBacktest = (job, signal) => send("backtest/file", job, { signal, patience: TEST_PATIENCE_MS });
 

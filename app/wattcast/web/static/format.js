@@ -40,6 +40,9 @@ export const clock = (iso) => iso.slice(11, 16);
 
 export const dayAfter = (iso, days = 1) => dayOf(new Date(Date.parse(dayOf(iso)) + days * MS_PER_DAY).toISOString());
 
+/** The last day of a period that ends at this time. */
+export const lastDayBefore = (end) => dayAfter(end, clock(end) === "00:00" ? -1 : 0);
+
 export const offsetMs = (iso) => Date.parse(`${iso.slice(0, 19)}Z`) - Date.parse(iso);
 
 function dateFormat(parts) {

@@ -1,7 +1,7 @@
 // The form of options. Each control is named after its query parameter, and is empty until it is set.
 
 import { byId } from "./dom.js";
-import { counted, date } from "./format.js";
+import { counted, date, lastDayBefore } from "./format.js";
 import { countryCode, countryName, suggestPlaces } from "./places.js";
 
 const form = byId("options");
@@ -87,6 +87,7 @@ export function chosenQuery() {
 export function resetOptions({ settings, temperature }) {
   LISTS_OF_THE_FILE.forEach(emptyList);
   form.reset();
+  byId("corrections").open = false;
   for (const option of SHOWN_WHEN_NEEDED) controlOf(option).parentElement.hidden = true;
   for (const [option, text] of Object.entries(settings ?? {})) {
     if (option === "temperature") continue;
@@ -129,7 +130,7 @@ function showAutomatic(option, found) {
 
 function extent({ start, end, hours, step_seconds: seconds }) {
   const every = seconds === 3600 ? "hour" : seconds >= 60 && counted(Math.round(seconds / 60), "minute");
-  const span = start ? `${date(start)} to ${date(end)}` : `${counted(hours, "hour")} with no dates`;
+  const span = start ? `${date(start)} to ${date(lastDayBefore(end))}` : `${counted(hours, "hour")} with no dates`;
   return `${span}${every ? `, one every ${every}` : ""}.`;
 }
 

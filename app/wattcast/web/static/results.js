@@ -77,7 +77,8 @@ byId("days").onchange = ({ target }) => {
 };
 
 function caption({ read }, { query }) {
-  const zone = read.timezone ? ` Times are in ${read.timezone.replaceAll("_", " ")}.` : "";
+  const clock = read.zone_from === "offsets" ? "as in your file" : `in ${read.timezone?.replaceAll("_", " ")}`;
+  const zone = read.timezone ? ` Times are ${clock}.` : "";
   const step = stepName(query.step_minutes);
   return `The average over each ${step}. The real value falls in the likely range about 8 times in 10.${zone}`;
 }

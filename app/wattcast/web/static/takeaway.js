@@ -1,4 +1,4 @@
-// The picked period as a download, and as a command to copy.
+// The picked period as a download, and the whole forecast as a command to copy.
 
 import { getFile, withQuery } from "./api.js";
 import { curlCommand, IS_WINDOWS } from "./command.js";
@@ -9,6 +9,7 @@ import { wordsFor } from "./refusals.js";
 
 const KEEP_DOWNLOAD_MS = 60_000;
 const SHOW_COPIED_MS = 2000;
+const IS_IN_HOME_ASSISTANT = location.pathname.startsWith("/api/hassio_ingress/"); // which lets only browsers in
 const COPY_LABEL = byId("copy").textContent;
 
 let offered = null;
@@ -20,10 +21,12 @@ function save(content, name) {
 }
 
 async function download() {
-  const { job, source } = offered;
+  const { job, source, from, to, name } = offered;
   showText("download-problem", "");
   try {
-    save(await getFile(job), `forecast${job.query.day ? `-${job.query.day}` : ""}.csv`);
+    // A day is cut from the chart's own forecast. One that ended with the day would curve otherwise at its end.
+    const [header, ...rows] = (await getFile(job)).split("\n");
+    save(new Blob([[header, ...rows.slice(from, to), ""].join("\n")], { type: "text/csv" }), name);
   } catch (problem) {
     showText("download-problem", wordsFor(problem, source).reason);
   }
@@ -53,6 +56,7 @@ export function watchTakeaway(updated) {
       byId(id).ariaBusy = "false";
     };
   }
+  byId("terminal").hidden = IS_IN_HOME_ASSISTANT;
   byId("shell").value = IS_WINDOWS ? "powershell" : "posix";
   byId("shell").onchange = showCommand;
 }
@@ -68,12 +72,11 @@ function explainColumns(answer, from, to, minutes) {
 }
 
 export function showTakeaway({ source, job, answer }, week, period) {
-  // Without dates no single day can be asked for, so the file runs from the first hour.
-  const span = period.date ? { day: period.date, hours: undefined } : { hours: (period.to - week.first) / week.perHour };
-  offered = { source, job: withQuery(job, { ...span, limit_kw: undefined, format: "csv" }) };
-  const from = period.date ? period.from - week.first : 0;
-  const extent = period.date ? longDate(period.date) : `the forecast’s first ${span.hours} hours`;
-  const columns = explainColumns(answer, from, period.to - week.first, Number(job.query.step_minutes));
+  const [from, to] = [period.from - week.first, period.to - week.first];
+  const name = `forecast${period.date ? `-${period.date}` : ""}.csv`;
+  offered = { source, from, to, name, job: withQuery(job, { limit_kw: undefined, format: "csv" }) };
+  const extent = period.date ? longDate(period.date) : (period.label?.toLowerCase() ?? "the whole forecast");
+  const columns = explainColumns(answer, from, to, Number(job.query.step_minutes));
   byId("columns-meant").textContent = `The file holds ${extent}. ${columns}`;
   showCommand();
   const [file] = source.files;

@@ -6,14 +6,14 @@ import { counted, date, numberFormat, percent } from "./format.js";
 import { panel } from "./latest.js";
 import { controlOf } from "./options.js";
 
-const LEAST_DAYS = 7; // fewer say more about luck than about the forecast
+const LEAST_HOURS = 14 * 24; // of readings; fewer say more about luck than about the forecast
 const TOO_LITTLE = "With a few more weeks of readings, this page can tell you how far to trust the forecast.";
 
 const fillSentence = panel(byId("trust"), {
   waiting: "Testing how far to trust this on your own past…",
   async ask(job, signal) {
-    const { trust, days } = await getBacktest(job, signal);
-    return [days >= LEAST_DAYS && trust ? trust : TOO_LITTLE];
+    const { trust, read } = await getBacktest(job, signal);
+    return [read.hours >= LEAST_HOURS && trust ? trust : TOO_LITTLE];
   },
   failed({ isRefusal, option }, retry) {
     if (!isRefusal) return ["The test on your own past did not arrive. ", button("Try again", retry, "link")];

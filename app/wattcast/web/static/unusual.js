@@ -2,7 +2,7 @@
 
 import { getCheck } from "./api.js";
 import { button, byId, element } from "./dom.js";
-import { amountFormat, clock, counted, dayAfter, dayOf, shortDate, weekday } from "./format.js";
+import { amountFormat, clock, counted, dayOf, lastDayBefore, shortDate, weekday } from "./format.js";
 import { panel } from "./latest.js";
 
 const MEANINGS = {
@@ -18,8 +18,7 @@ const MEANINGS = {
 const paragraph = (...content) => element("p", { className: "quiet" }, ...content);
 
 function when({ start, end, lasting, ongoing }) {
-  const lastDay = clock(end) === "00:00" ? dayAfter(end, -1) : end;
-  if (lasting) return ongoing ? `Since ${shortDate(start)}` : `${shortDate(start)} to ${shortDate(lastDay)}`;
+  if (lasting) return ongoing ? `Since ${shortDate(start)}` : `${shortDate(start)} to ${shortDate(lastDayBefore(end))}`;
   const until = dayOf(end) === dayOf(start) ? clock(end) : `${shortDate(end)}, ${clock(end)}`;
   return `${shortDate(start)}, ${clock(start)} to ${until}`;
 }
