@@ -237,3 +237,29 @@ def test_what_cannot_be_checked_is_refused_with_its_cause(check, load, given, fi
 def test_readings_with_no_times_are_refused(gru):
     with pytest.raises(BadInput, match="needs to know the days"):
         check_site(make_site(office()), gru, CheckOptions())
+
+
+@pytest.mark.parametrize(
+    "added", [[60, 60, 60, 60, 60, 60], [0, 50, 120, 120, 120, 120], [0, 0, 60, 150, 150, 150]]
+)
+def test_a_large_load_that_ends_at_midnight_is_told_once(check, added):
+    load = office()
+    load[at(54, 18) : at(55)] += added
+    found = check(load, since=53)
+    assert (len(found.findings), alarm_days(found)) == (1, [54])
+
+
+@pytest.mark.parametrize(("digits", "hours", "is_stuck"), [(0, 8, False), (0, 12, True), (2, 8, True)])
+def test_a_standby_load_on_a_coarse_meter_must_repeat_for_longer(check, digits, hours, is_stuck):
+    load = (office() / 2 + np.arange(at(DAYS)) % 2 * 2).round(digits)
+    load[at(55, 8) - 1 : at(55, 8 + hours) + 1] = [5, *[6] * hours, 5]
+    assert [it.kind for it in check(load).findings] == ["stuck_meter"] * is_stuck
+
+
+def test_a_higher_base_load_is_said_to_be_perhaps_the_weathers_unless_that_is_known(check):
+    load = office()
+    load[at(53) :] += 2
+    for covariates in (None, {"temperature": np.full(len(load), 5.0)}):
+        found = check(load, covariates=covariates)
+        assert [it.kind for it in found.findings] == ["base_load"]
+        assert any("Heating or cooling" in note for note in found.notes) == (covariates is None)

@@ -41,7 +41,7 @@ LINES = {
     "baseline": Series("Baseline", ORANGE, 1.6, (4, 3)),
 }
 BAND = Series("band", GREEN, 11, opacity=0.25)
-
+CLOCK_AND_DAY = "split(utcFormat(datum.value, '%H:%M|%a %-d %b'), '|')"  # an axis label of two lines
 
 STYLE: Spec = {
     "view": {"stroke": None},

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from wattcast.forecasting.checking.check import Check
-from wattcast.reports.chart import BAND, GREEN, GREY, ORANGE, STYLE, Spec
+from wattcast.reports.chart import BAND, CLOCK_AND_DAY, GREEN, GREY, ORANGE, STYLE, Spec
 from wattcast.reports.text import STEP_NAMES
 
 FRAME: Spec = {"width": 760, "padding": 16, "config": STYLE}
+FORECAST = "Forecast from each midnight"  # not "usual", as it soon follows a load that stays on
 
 
 def check_chart(check: Check, title: str) -> Spec:
     """Draw the readings over the forecast and its band, with each finding shaded."""
     steps, zone = check.steps, check.site.zone
     seconds = steps.first_second + steps.step.seconds * np.arange(len(steps.actual))
-    columns = {"Reading": steps.actual, "Usual": steps.usual, "low": steps.low, "high": steps.high}
+    columns = {"Reading": steps.actual, FORECAST: steps.usual, "low": steps.low, "high": steps.high}
     rows = [
         {"time": _on_the_clock(datetime.fromtimestamp(second, zone))}
         | {name: None if np.isnan(values[at]) else float(values[at]) for name, values in columns.items()}
@@ -27,7 +28,7 @@ def check_chart(check: Check, title: str) -> Spec:
     x = {"field": "time", "type": "temporal", "title": f"Time ({zone})"}
     y: dict[str, Any] = {"type": "quantitative"}
     y["title"] = f"{check.site.unit or 'Use'} in each {STEP_NAMES[steps.step]}"
-    colours = {"domain": ["Reading", "Usual"], "range": [GREY, GREEN]}
+    colours = {"domain": ["Reading", FORECAST], "range": [GREY, GREEN]}
     shading = {
         "data": {"values": spans},
         "mark": {"type": "rect", "color": ORANGE, "opacity": 0.15, "clip": True},
@@ -45,7 +46,10 @@ def check_chart(check: Check, title: str) -> Spec:
             "color": {"field": "key", "title": None, "scale": colours, "legend": {"orient": "top"}},
         },
     }
-    x_axis = {"scale": {"type": "utc", "domain": [first, last]}}
+    x_axis = {
+        "scale": {"type": "utc", "domain": [first, last]},
+        "axis": {"labelExpr": CLOCK_AND_DAY, "tickCount": 10},
+    }
     return FRAME | {
         "title": title,
         "height": 320,
@@ -62,7 +66,13 @@ def excess_chart(excess: dict[str, float], unit: str | None, title: str) -> Spec
         "data": {"values": [{"meter": meter, "excess": value} for meter, value in excess.items()]},
         "mark": {"type": "bar", "color": ORANGE},
         "encoding": {
-            "y": {"field": "meter", "type": "nominal", "sort": None, "title": None},
+            "y": {
+                "field": "meter",
+                "type": "nominal",
+                "sort": None,
+                "title": None,
+                "axis": {"labelLimit": 360},
+            },
             "x": {"field": "excess", "type": "quantitative", "title": f"{unit or 'Use'} more than usual"},
         },
     }

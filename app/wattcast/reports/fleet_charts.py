@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from wattcast.forecasting.site import Site
-from wattcast.reports.chart import BAND, GREEN, LINES, MIN_HISTORY_HOURS, STYLE, Spec
+from wattcast.reports.chart import BAND, CLOCK_AND_DAY, GREEN, LINES, MIN_HISTORY_HOURS, STYLE, Spec
 from wattcast.reports.formats import time_column
 from wattcast.reports.text import STEP_NAMES, band_of
 from wattcast.units import Step
@@ -40,7 +40,7 @@ def panels_chart(panels: Mapping[str, Panel], step: Step, unit: str | None, titl
     }
     # Times are given as the site's clock shows them and drawn as UTC, so that no viewer's zone moves them.
     x: Spec = {"field": "time", "type": "temporal", "scale": {"type": "utc"}, "title": None}
-    x["axis"] = {"tickCount": 4, "labelExpr": "split(utcFormat(datum.value, '%H:%M|%a %-d %b'), '|')"}
+    x["axis"] = {"tickCount": 4, "labelExpr": CLOCK_AND_DAY}
     return {
         "title": {"text": title, "subtitle": f"The shading is the {band.width} band." if band else ""},
         "config": STYLE,

@@ -57,5 +57,7 @@ class FleetCheckReport:
         return verdict | facts | {"findings": self.rows(), "notes": self.notes}
 
     def chart(self) -> dict[str, Any]:
-        sums = self.frame().group_by(self._noun, maintain_order=True).agg(pl.sum("excess"))
-        return excess_chart(dict(sums.head(CHARTED).iter_rows()), self.unit, self.summary())
+        kinds = pl.col("kind").unique(maintain_order=True).str.replace_all("_", " ").str.join(", ")
+        sums = self.frame().group_by(self._noun, maintain_order=True).agg(kinds, pl.sum("excess"))
+        bars = {f"{name}: {found}": excess for name, found, excess in sums.head(CHARTED).iter_rows()}
+        return excess_chart(bars, self.unit, self.summary())

@@ -11,7 +11,7 @@ import numpy as np
 from wattcast.forecasting.checking.alarms import BASE_DAYS, Alarm, Daily, base_before, base_rise, find_alarms
 from wattcast.forecasting.checking.expected import Expected
 from wattcast.forecasting.checking.record import USUAL_DAYS, known_median
-from wattcast.runtime.tensors import Flags, Integers
+from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import HOURS_PER_DAY
 
 FOLLOWED_DAYS = USUAL_DAYS  # after which a change is what is usual
@@ -95,16 +95,18 @@ class _Watch:
         """Begin a change, unless one that is known accounts for these hours."""
         hours = np.arange(alarm.start, alarm.stop)
         excess = self.expected.excess(alarm.origin, hours)
-        rise = max(known_median(excess), float(excess.mean()))
-        hours = hours[excess >= STILL_ON * rise]
+        is_high = excess >= STILL_ON * _level(excess)
+        hours, rise = hours[is_high], _level(excess[is_high])
         change = Change(alarm.origin, int(hours[0]), int(hours[-1]) + 1, rise, [day], day)
+        midnight = self.expected.record.hours_of(day).start
         for known in self.changes:
             if known.alarm_days == [day] and known.overlaps(hours):
                 known.stop = max(known.stop, change.stop)
                 return
             if self._explains(known, hours, day):
                 # A load left on overnight is told twice: in the evening, and in full once it is over.
-                if known.last_day < day and known.stop - known.start <= HOURS_PER_DAY:
+                is_overnight = midnight < known.stop <= known.start + HOURS_PER_DAY
+                if known.last_day < day and is_overnight:
                     known.alarm_days.append(day)
                 return
         self._go_back(change)
@@ -164,3 +166,8 @@ class _Watch:
                 change.origin, change.start = origin, change.start - count
             if change.start > midnight:
                 return
+
+
+def _level(excess: Floats) -> float:
+    """How high some hours were, whether steadily or in bursts."""
+    return max(known_median(excess), float(excess.mean()))

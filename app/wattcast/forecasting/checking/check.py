@@ -102,6 +102,9 @@ def check_site(
         message = "Too many readings are missing, or are a counter's, to tell what was usual"
         raise BadInput("readings", f"{message} on {days[-1].date}. It needs half of the week before.")
     notes += [*part.notes[len(site.notes) :], *said, *_caveats(site, raw, since, days, is_false, current)]
+    if "temperature" not in part.covariates and any(it.kind == "base_load" for it in findings):
+        cure = f"Give the temperature, or {option('location')}, to rule that out."
+        notes.append(Note(f"Heating or cooling can raise the base load too. {cure}", "location"))
     return Check(findings, days, steps, replace(site, load=np.empty(0), covariates={}), notes)
 
 

@@ -18,6 +18,7 @@ TIMES_THE_USUAL = 2  # chargers idle at zero and coarse meters repeat themselves
 TOO_LONG_FOR_ANY_SITE = 5 * HOURS_PER_DAY
 DEAD_SHARE = 0.01  # of a busy hour's reading
 BUSY_LEVEL = 0.9
+FEW_TICKS = 10  # a standby load that the meter counts in so few can read the same all night
 ROUNDING = 1e-9  # in the differences of a counter
 
 
@@ -44,7 +45,10 @@ def find_outages(record: Record, from_hour: int) -> list[Outage]:
     for kind, own in runs.items():
         for run in own:
             if run[-1] >= from_hour and len(run) >= LEAST_HOURS[kind]:
-                hours = max(LEAST_HOURS[kind], _too_long(record, own, run[0]))
+                least = LEAST_HOURS[kind] * (
+                    2 if kind == "stuck_meter" and _is_rounded(record, run[0]) else 1
+                )
+                hours = max(least, _too_long(record, own, run[0]))
                 if len(run) >= hours:
                     found.append(Outage(kind, int(run[0]), int(run[-1]) + 1, record.day_of(run[hours - 1])))
     return found
@@ -58,3 +62,9 @@ def _too_long(record: Record, runs: list[Integers], hour: int) -> int:
     lengths = sorted(len(run) for run in runs if first <= run[-1] < hour)
     times = max((hour - first + HOURS_PER_DAY) // HOURS_PER_WEEK - 1, 1)
     return TIMES_THE_USUAL * lengths[-times] if len(lengths) >= times else 0
+
+
+def _is_rounded(record: Record, hour: int) -> bool:
+    """Whether a reading is only a few of the smallest steps that the meter has shown."""
+    ticks = np.diff(np.unique(record.load[record.hours_before(hour)].round(6)))
+    return bool(abs(record.load[hour]) <= FEW_TICKS * known_quantile(ticks, 0))
