@@ -200,6 +200,7 @@ def test_check_finds_the_meter_that_was_left_on(meters):
     assert many.unusual and one.unusual and many.findings[0] == {"meter": 7} | one.findings[0]
     assert one.findings[0]["excess"] == pytest.approx(18, rel=0.15)
     assert many.summary in texts_drawn(many) and not wattcast.check(meters, meter=7).unusual
+    assert "7: left on" in texts_drawn(many)
 
 
 def test_a_chart_draws_the_chosen_meters_and_keeps_ids_as_text(meters, tmp_path):
@@ -262,3 +263,29 @@ def test_a_replay_of_groups_is_scored_as_it_is(meters):
         assert scored[group].scores["gru"].mae == pytest.approx(replay[group].scores["gru"].mae, rel=1e-4)
     with pytest.raises(wattcast.BadInput, match="holds no forecasts"):
         wattcast.score(scored, meters, group_by="feeder")
+
+
+@pytest.mark.parametrize(
+    "ids", [pl.col("meter_id"), pl.format("in {}x", "meter_id")], ids=["numbers", "text"]
+)
+def test_ids_of_an_unknown_name_lead_to_the_option_that_names_them(meters, ids, tmp_path):
+    data = meters.select(ids.alias("shop"), "time", "kwh")
+    with pytest.raises(wattcast.BadInput, match="`meter_column`"):
+        wattcast.forecast(data)
+    data.write_csv(tmp_path / "shops.csv")
+    assert "--meter-column" in CliRunner().invoke(main, ["check", str(tmp_path / "shops.csv")]).stderr
+    assert wattcast.forecast(data, meter_column="shop").to_polars()["meter"].n_unique() == 3
+
+
+def test_one_sites_unclear_columns_are_not_taken_for_ids(meters):
+    data = meters.filter(meter_id=2).select("time", a="kwh", b=pl.col("kwh").reverse())
+    with pytest.raises(wattcast.BadInput, match="could be any") as refused:
+        wattcast.forecast(data)
+    assert "meter_column" not in str(refused.value)
+
+
+def test_forecasts_past_the_limit_are_refused_whatever_their_files_size(meters, monkeypatch):
+    monkeypatch.setattr("wattcast.meters.limits.LEAST_ALLOWANCE", 100_000)
+    with pytest.raises(wattcast.BadInput, match="too many to hold") as refused:
+        wattcast.score(meters.rename({"kwh": "forecast"}), meters)
+    assert (refused.value.field, refused.value.code) == ("forecasts", "too_large")

@@ -8,7 +8,7 @@ import click
 
 from wattcast.cli.messages import say
 from wattcast.cli.options import Command, with_options
-from wattcast.fleet.sources.detection import find_fleet
+from wattcast.fleet.sources.detection import find_fleet, suggesting_meter_column
 from wattcast.fleet.sources.files import FleetFiles, Inputs
 from wattcast.meters import MeterFile, MeterHours, read_meter
 from wattcast.options import FleetOptions, ReadOptions
@@ -26,8 +26,11 @@ class MeterSource(Inputs):
     def meter_or_fleet(self, options: FleetOptions) -> MeterHours | FleetFiles:
         """Read one meter's hours, or open the files of a fleet."""
         files = find_fleet(self, options)
-        if files is None or self.options.meter is None:
-            return files or self.read()
+        if files is None:
+            with suggesting_meter_column(self.paths):
+                return self.read()
+        if self.options.meter is None:
+            return files
         from wattcast.fleet.opening import read_one  # here, so that one meter does not wait for it
 
         return _described(read_one(files))

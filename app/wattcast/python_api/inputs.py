@@ -15,7 +15,7 @@ import polars as pl
 from wattcast.covariates import COVARIATES, covariate_named
 from wattcast.errors import BadInput, quoted
 from wattcast.fleet.opening import read_one
-from wattcast.fleet.sources.detection import find_fleet, find_fleet_in
+from wattcast.fleet.sources.detection import find_fleet, find_fleet_in, suggesting_meter_column
 from wattcast.fleet.sources.files import FleetFiles, Inputs
 from wattcast.fleet.sources.frame import FleetFrame
 from wattcast.forecasting.site import Site, in_kwh, plain_site
@@ -100,7 +100,8 @@ def read_data(
     if fleet is not None:
         meter = read_one(fleet)
     else:
-        meter = read_meter(as_files(frame if isinstance(data, pl.LazyFrame) else data), options, weather)
+        with suggesting_meter_column([Path(data)] if frame is None else frame):
+            meter = read_meter(as_files(frame if isinstance(data, pl.LazyFrame) else data), options, weather)
     return OneSite(site_of(meter, options), meter), like
 
 

@@ -43,9 +43,9 @@ class Result:
     @property
     def failed(self) -> dict[Any, str]:
         """The reason for each meter or group of a fleet that could not be done, by its id or name."""
-        context = self._context
-        ids = context.like.own_ids(pl.Series(list(context.failed))) if context.failed else []
-        return {**dict(zip(ids, context.failed.values(), strict=True)), **context.failed_groups}
+        meters, groups = self._context.failed, self._context.failed_groups
+        ids = self._context.like.own_ids(pl.Series(list(meters))).to_list() if meters else []
+        return {**dict(zip(ids, meters.values(), strict=True)), **groups}
 
     def to_polars(self) -> pl.DataFrame:
         if self._context.rows is not None:

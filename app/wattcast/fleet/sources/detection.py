@@ -1,6 +1,8 @@
 """Find out whether some paths hold one meter or a fleet, and which column names the meters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 import polars as pl
 
@@ -153,3 +155,24 @@ def _is_one_site(files: Sequence[MeterFile], options: ReadOptions) -> bool:
         # Any other question is the same for one site as for several.
         return error.field not in ("meter", "column", "file")
     return True
+
+
+@contextmanager
+def suggesting_meter_column(source: Sequence[Path] | pl.DataFrame) -> Iterator[None]:
+    """Where data cannot be read as one site, point out that it may be a fleet with ids of an unknown name."""
+    try:
+        yield
+    except BadInput as error:
+        if (error.field == "column" or error.code == "conflict") and _may_be_many(source):
+            hint = f"If a column tells many meters apart, name it with {option('meter_column')}."
+            raise BadInput(error.field, f"{error} {hint}", error.choices, error.code, **error.facts) from None
+        raise
+
+
+def _may_be_many(source: Sequence[Path] | pl.DataFrame) -> bool:
+    if isinstance(source, pl.DataFrame):
+        return _times_repeat([FrameTable.of(source)])
+    try:
+        return all(path.is_file() for path in source) and _times_repeat(open_files(source))
+    except BadInput:
+        return False

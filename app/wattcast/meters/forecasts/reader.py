@@ -56,9 +56,7 @@ def read_forecasts(files: Sequence[MeterFile], options: ScoreOptions, site: Meas
     parts, runs = [], 0
     with _about_forecasts():
         clock = find_zone(reading.timezone) if reading.timezone else site.zone
-        with allowance(sum(file.size for file in files)):
-            tables = load_tables(files, reading, notes, _load)
-        for names, table in tables:
+        for names, table in _load_all(files, reading, notes):
             with refusing(names):
                 parts.append(read_table(table, reading, site._replace(zone=clock), notes))
     frames = []
@@ -70,6 +68,22 @@ def read_forecasts(files: Sequence[MeterFile], options: ScoreOptions, site: Meas
     rows = _once_each(_with_issues(pl.concat(frames), options, zone, notes), notes)
     bands = {name: band for part in parts for name, band in part.bands.items()}
     return Forecasts(rows, parts[0].id_column, bands, zone, list(dict.fromkeys(notes)))
+
+
+def _load_all(
+    files: Sequence[MeterFile], reading: ReadOptions, notes: list[str]
+) -> list[tuple[list[str], Table]]:
+    """All forecasts stay in memory, so their allowance does not grow with the files' size."""
+    try:
+        with allowance(0):
+            return load_tables(files, reading, notes, _load)
+    except BadInput as error:
+        if error.code != "too_large":
+            raise
+        problem = (
+            "The forecasts are too many to hold: the limit is about 1.5 million rows, or more of few columns."
+        )
+        raise BadInput("file", f"{problem} Score fewer days or meters at a time.", code=error.code) from error
 
 
 def _load(file: MeterFile) -> Table:
@@ -93,7 +107,7 @@ def _about_forecasts() -> Iterator[None]:
             yield
     except BadInput as error:
         field = "forecasts" if _renamed(error.field) == error.field else _renamed(error.field)
-        raise BadInput(field, error.message, error.choices) from error
+        raise BadInput(field, error.message, error.choices, error.code) from error
 
 
 def _with_issues(rows: pl.DataFrame, options: ScoreOptions, zone: tzinfo, notes: list[str]) -> pl.DataFrame:
