@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -90,6 +90,11 @@ def test_ten_days_that_end_at_midnight_are_ten_dates_and_too_few_for_trust(visit
     expect(page.locator("#trust")).to_contain_text("a few more weeks")
 
 
+def test_readings_that_end_in_the_future_say_so(visit, export):
+    page = settled(upload(visit(), export(end=datetime.now(UTC).replace(minute=0) + timedelta(days=30))))
+    expect(page.locator("#outdated")).to_contain_text("These readings end in the future")
+
+
 def test_notes_call_things_what_the_page_calls_them(visit, export):
     file = export(
         "time,kwh,export kwh",
@@ -128,7 +133,9 @@ def test_pasted_numbers_have_no_unit_and_no_dates(visit, home):
     expect(page.locator("#headline")).not_to_contain_text("kW")
     expect(page.locator("#trust")).to_contain_text("a few more weeks")
     expect(page.get_by_label("Place, for the weather")).to_be_disabled()
-    expect(press(page, "They are in kWh").locator("#headline")).to_contain_text("kWh")
+    expect(press(page, "They are in Wh").locator("#headline dd").first).to_have_text(
+        re.compile(r"^0\.0.* kWh")
+    )
 
     page.get_by_text("From a terminal").click()
     expect(press(page, "Copy command").locator("#copy")).to_have_text("Copied")

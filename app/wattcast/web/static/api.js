@@ -3,12 +3,12 @@
 
 import { askForKey, keyHeaders } from "./key.js";
 import { controlNames } from "./options.js";
+import { serverAwake } from "./wake.js";
 
 const PATIENCE_MS = 30_000;
 const TEST_PATIENCE_MS = 120_000; // a small server takes a while to replay a year
 const SLOWEST_BYTES_PER_MS = 100;
 const RECENT_HOURS = 48;
-const AWAKE_MS = 120_000;
 const CODE_OF_STATUS = { 413: "too_large", 422: undefined, 503: "busy" };
 
 /** A failure. `code` names its kind, `option` is what would settle it, and `choices` are values for that. */
@@ -89,18 +89,3 @@ export const getFile = (job) => send("forecast/file", job, { read: (response) =>
 export const getBacktest = (job, signal) => send("backtest/file", job, { signal, patience: TEST_PATIENCE_MS });
 
 export const getCheck = (job, signal) => send("check/file", job, { signal, patience: TEST_PATIENCE_MS });
-
-let woken = { at: -Infinity };
-
-/** Forecast a few made-up days, so that the server has started its file reader when the real file comes. */
-export function wakeServer() {
-  if (Date.now() - woken.at > AWAKE_MS) {
-    const time = (quarter) => new Date(Date.UTC(2026, 0, 1, 0, 15 * quarter)).toISOString();
-    const rows = Array.from({ length: 200 }, (_, quarter) => `${time(quarter)},${1 + (quarter % 7)}`);
-    const job = { files: [new File([["time,kwh", ...rows].join("\n")], "warm-up.csv")], query: { timezone: "UTC" } };
-    woken = { at: Date.now(), done: getForecast(job).catch(() => null) };
-  }
-}
-
-/** A file that is sent before this resolves would start a second reader, and wait longer. */
-export const serverAwake = () => woken.done;

@@ -32,8 +32,16 @@ function dayLines(day, { energy, power }) {
   ];
 }
 
+function whyNotTomorrow({ daysBehind, endsInFuture, steps, first }) {
+  if (!daysBehind && !endsInFuture) return "";
+  const end = date(steps[first - 1].time);
+  if (endsInFuture) return `These readings end in the future, on ${end}. Check their dates, and “Date order”.`;
+  const cure = "The forecast is for the days after that. To see tomorrow, give newer readings.";
+  return `These readings ended ${daysAgo(daysBehind)}, on ${end}. ${cure}`;
+}
+
 export function showDays(week, picked) {
-  const { whole, energyUnit, daysBehind, steps, first } = week;
+  const { whole, energyUnit } = week;
   const hadFocus = byId("days").contains(document.activeElement);
   const card = ({ id }, lines) =>
     element("label", {}, element("input", { type: "radio", name: "day", value: id, checked: id === picked.id }), ...lines);
@@ -43,10 +51,7 @@ export function showDays(week, picked) {
     card(whole, [line("name", whole.hours === 7 * 24 ? "Week" : "All"), line("date", spanOf(whole)), total]),
   );
   if (hadFocus) byId("days").querySelector(":checked").focus();
-
-  const ended = () => `These readings ended ${daysAgo(daysBehind)}, on ${date(steps[first - 1].time)}.`;
-  const cure = "The forecast is for the days after that. To see tomorrow, give newer readings.";
-  showText("outdated", daysBehind ? `${ended()} ${cure}` : "");
+  showText("outdated", whyNotTomorrow(week));
   byId("no-unit").hidden = Boolean(energyUnit);
 }
 

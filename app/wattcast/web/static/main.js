@@ -1,6 +1,6 @@
 // Ties the page together: a source and the options go in, and the newest answer is shown.
 
-import { getModels, Problem, serverAwake, wakeServer } from "./api.js";
+import { getModels, Problem } from "./api.js";
 import { byId, clickFinished, showText } from "./dom.js";
 import { fittedForecast } from "./fitting.js";
 import { showAway } from "./home.js";
@@ -11,6 +11,7 @@ import { wordsFor } from "./refusals.js";
 import { showAnswer, showBusy, showProblem, showSource, showStart } from "./results.js";
 import { checkSource, watchSources } from "./sources.js";
 import { watchTakeaway } from "./takeaway.js";
+import { serverAwake } from "./wake.js";
 
 const nextSignal = latestOnly();
 let source = null;
@@ -81,7 +82,6 @@ watchOptions(update);
 watchTakeaway(() => updated);
 byId("start-again").onclick = startAgain;
 
-// These first requests also show whether the service wants a key.
-wakeServer();
+// This first request also shows whether the service wants a key.
 loadModels().catch((problem) => showText("start-problem", wordsFor(problem).reason));
 keptSource().then((kept) => kept && !source && open(kept));

@@ -61,7 +61,7 @@ export function watchOptions(onChange) {
     typing = setTimeout(onChange, TYPING_PAUSE_MS);
   };
   byId("no-temperature").onclick = () => setOption("temperature", "");
-  byId("in-kwh").onclick = () => setOption("unit", "kWh");
+  for (const answer of byId("no-unit").querySelectorAll("button")) answer.onclick = () => setOption("unit", answer.value);
 }
 
 /** Set a control as the user would. */

@@ -1,10 +1,12 @@
 // The ways in: a chosen or dropped file, pasted text and the example.
 // Each gives a source: `{ title, files, folders, onDisk, synthetic, settings }`.
 
-import { getExample, Problem, wakeServer } from "./api.js";
+import { getExample, Problem } from "./api.js";
 import { byId, showText } from "./dom.js";
+import { keyHeaders } from "./key.js";
 import { latestOnly } from "./latest.js";
 import { wordsFor } from "./refusals.js";
+import { wakeServer } from "./wake.js";
 
 const oldestFirst = (one, other) => one.lastModified - other.lastModified || one.name.localeCompare(other.name);
 
@@ -38,7 +40,7 @@ export function watchSources(onSource) {
   };
 
   byId("choose").onclick = () => {
-    wakeServer();
+    wakeServer(keyHeaders());
     byId("files").click();
   };
   byId("files").onchange = ({ target }) => {
@@ -79,7 +81,7 @@ function watchDrops(onSource) {
   document.addEventListener("dragover", (event) => {
     if (!highlight(isOurs(event))) return;
     event.preventDefault();
-    wakeServer();
+    wakeServer(keyHeaders());
   });
   document.addEventListener("dragleave", () => highlight(false));
   document.addEventListener("drop", (event) => {

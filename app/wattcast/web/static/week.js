@@ -55,6 +55,7 @@ export function weekOf(answer, { query }) {
     usual: tomorrow ?? days.find(({ part }) => !part) ?? days[0],
     // How long ago the readings ended, if that puts tomorrow out of reach.
     daysBehind: today && !tomorrow && days[0].date < today ? (Date.parse(today) - Date.parse(days[0].date)) / MS_PER_DAY : 0,
+    endsInFuture: Boolean(today) && days[0].date > dayAfter(today),
     energyUnit: answer.unit,
     powerUnit: answer.unit && "kW",
     limit: query.limit_kw === undefined ? null : Number(query.limit_kw),
