@@ -289,3 +289,14 @@ def test_forecasts_past_the_limit_are_refused_whatever_their_files_size(meters, 
     with pytest.raises(wattcast.BadInput, match="too many to hold") as refused:
         wattcast.score(meters.rename({"kwh": "forecast"}), meters)
     assert (refused.value.field, refused.value.code) == ("forecasts", "too_large")
+
+
+@pytest.mark.parametrize(
+    "ids", [pl.col("meter_id"), pl.format("in {}x", "meter_id")], ids=["numbers", "text"]
+)
+def test_one_meter_is_scored_on_its_own_forecasts_whatever_the_ids_column_is_called(meters, ids):
+    readings = meters.select(ids.alias("shop"), "time", "kwh")
+    vendor = meters.select(ids.alias("shop"), "time", forecast=pl.col("kwh") + pl.col("meter_id"))
+    result = wattcast.score(vendor, readings, meter_column="shop", meter=readings["shop"][HOURS])
+    assert list(result.scores) == ["forecast", "yesterday", "last week", "seven-day mean"]
+    assert result.scores["forecast"].mae == pytest.approx(7)

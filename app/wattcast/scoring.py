@@ -1,6 +1,5 @@
 """Score forecasts that were really issued. One site, a fleet's meters and its totals all use this."""
 
-import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,8 +28,6 @@ from wattcast.options import ScoreOptions
 from wattcast.runtime.tensors import Floats, Integers
 from wattcast.units import SECONDS_PER_HOUR, Step
 from wattcast.writing import same_file
-
-ForecastSource = Sequence[MeterFile] | pl.DataFrame
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".pq", ".xlsx", ".xls", ".zip", ".gz")
 READINGS_AT_ONCE = 1_000_000
@@ -61,14 +58,9 @@ def _holds_forecasts(path: Path, folder: Path) -> bool:
     )
 
 
-def forecasts_in(source: ForecastSource, options: ScoreOptions, measured: Measured) -> Forecasts:
-    if isinstance(source, pl.DataFrame):
-        source.write_parquet(content := io.BytesIO(), compression="uncompressed")
-        source = [MeterFile("", content.getvalue())]
-    return read_forecasts(source, options, measured)
-
-
-def score_site(site: Site, source: ForecastSource, options: ScoreOptions, read: Understood | None) -> Scored:
+def score_site(
+    site: Site, files: Sequence[MeterFile], options: ScoreOptions, read: Understood | None
+) -> Scored:
     """If the site was `read` as one meter of many, only that meter's forecasts are scored."""
     if read and read.column == "mean" and {"forecast", "baseline"} <= set(read.other_columns):
         raise BadInput(
@@ -77,9 +69,8 @@ def score_site(site: Site, source: ForecastSource, options: ScoreOptions, read: 
     if site.start_second is None:
         raise BadInput("readings", "The readings have no times, so no forecast can be set beside them.")
     zone, unit = site.zone if site.calendar else None, None if site.unit == "kWh" else site.unit
-    forecasts = _of_one_site(
-        forecasts_in(source, options, Measured(zone, unit)), read.meter if read else None
-    )
+    measured = Measured(zone, unit, [read.meter_column] if read and read.meter_column else [])
+    forecasts = _of_one_site(read_forecasts(files, options, measured), read.meter if read else None)
     site = in_kwh(site).from_whole_hour()
     scorer = Scorer(forecasts, options, site.step, site.second_of(0), site.unit)
     issued = scorer.issued(scorer.rows)

@@ -15,14 +15,14 @@ from wattcast.forecasting.replay import backtest_site
 from wattcast.forecasting.schedule import Schedule
 from wattcast.forecasting.seen import seen_until
 from wattcast.forecasting.site import Site, make_site
-from wattcast.meters import MeterHours
+from wattcast.meters import MeterFile, MeterHours
 from wattcast.options import BacktestOptions, CheckOptions, ForecastOptions, ScoreOptions, SiteOptions
 from wattcast.reports.check import CheckReport
 from wattcast.reports.forecast import ForecastReport
 from wattcast.reports.score import ScoreReport
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.model import Model
-from wattcast.scoring import ForecastSource, score_site
+from wattcast.scoring import score_site
 from wattcast.units import HOURLY, Step
 from wattcast.weather.sites import with_past_weather, with_weather
 
@@ -63,7 +63,7 @@ def check(
 
 
 def score(
-    site: Site, forecasts: ForecastSource, options: ScoreOptions, meter: MeterHours | None = None
+    site: Site, forecasts: Sequence[MeterFile], options: ScoreOptions, meter: MeterHours | None = None
 ) -> ScoreReport:
     """Score forecasts that were really issued, against a site's readings."""
     return ScoreReport(score_site(site, forecasts, options, meter.understood if meter else None), meter)

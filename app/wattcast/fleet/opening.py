@@ -85,7 +85,8 @@ def read_one(files: FleetFiles) -> MeterHours:
     rows = Rows.joined(parts).by_meter()
     rows = rows.meter(rows.ids.index_of(wanted) or 0)
     hours = read_as_file(rows, with_time_columns(_first_layout(files), rows), _weather(files))
-    return replace(hours, understood=replace(hours.understood, meter=rows.ids[0]))
+    understood = replace(hours.understood, meter=rows.ids[0], meter_column=files.meter_column)
+    return replace(hours, understood=understood)
 
 
 def fingerprint(*facts: object) -> str:

@@ -1,5 +1,6 @@
 """Score the forecasts that were issued for a fleet: each meter's, or those of its totals."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -18,7 +19,8 @@ from wattcast.fleet.workers.work import Results, Tables
 from wattcast.forecasting.issued_scores import IssuedCard, Scored
 from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.scores import first_day, period_numbers
-from wattcast.meters.forecasts.reader import Forecasts
+from wattcast.meters import MeterFile
+from wattcast.meters.forecasts.reader import Forecasts, read_forecasts
 from wattcast.meters.forecasts.rows import Measured
 from wattcast.meters.phrases import counted, listed
 from wattcast.options import ScoreOptions, SiteOptions
@@ -26,13 +28,13 @@ from wattcast.progress import Progress, Say, ignore, no_progress
 from wattcast.reports.score import ScoreReport
 from wattcast.reports.scores import MEASURES
 from wattcast.runtime.tensors import Integers
-from wattcast.scoring import ForecastSource, Scorer, forecasts_in
+from wattcast.scoring import Scorer
 from wattcast.units import MS_PER_SECOND, step_of
 
 
 def score_fleet(
     files: FleetFiles,
-    source: ForecastSource,
+    source: Sequence[MeterFile],
     options: ScoreOptions,
     output: Sink,
     say: Say = ignore,
@@ -42,14 +44,15 @@ def score_fleet(
     with start(files, SiteOptions(), None, output, say, progress, slow_work=False) as run:
         group_by = files.options.group_by
         id_columns = [files.meter_column, "meter", *([group_by] if group_by else [])]
-        forecasts = forecasts_in(source, options, Measured(run.fleet.layout.zone, None, id_columns))
+        forecasts = read_forecasts(source, options, Measured(run.fleet.layout.zone, None, id_columns))
         if files.adds_up:
             return score_totals(run, forecasts, options)
         if forecasts.id_column in (None, "group"):
             cure = (
                 f"If they are for their sum, give {option('total', True)}; for groups, {option('group_by')}"
             )
-            problem = "The readings are of many meters, but the forecasts name none."
+            names = f"{quoted(files.meter_column)} or 'meter'"
+            problem = f"The readings are of many meters, but the forecasts have no column {names}."
             raise BadInput("total", f"{problem} {cure}; for one of them, {option('meter')}.")
         results, pooled = _score_meters(run, forecasts, options)
         for note in pooled.notes:

@@ -89,6 +89,7 @@ class Source:
             stamps=None if self.timeline is None else "instant" if instant else self.edge or "start",
             counter=energy.counter,
             meter=self.meter.name,
+            meter_column=self.meter.column,
             other_columns=(*sums, *others),
             other_meters=self.meter.others,
         )

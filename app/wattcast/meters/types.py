@@ -46,6 +46,7 @@ class Understood:
     hours: int = 0
     counter: bool = False
     meter: str | None = None
+    meter_column: str | None = None
     other_columns: tuple[str, ...] = ()
     other_meters: tuple[str, ...] = ()
     zone_from: ZoneOrigin | None = None  # None where there are no times, or they are all in UTC

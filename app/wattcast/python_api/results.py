@@ -65,7 +65,8 @@ class Result:
         raise BadInput("forecasts", "This result holds no forecasts. Give one of `forecast` or `backtest`.")
 
     def _by_meter(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return self._context.like.polars(rows).sort("meter", maintain_order=True)
+        rows = self._context.like.polars(rows)
+        return rows if rows["meter"].is_sorted() else rows.sort("meter", maintain_order=True)  # a sort copies
 
     def _chart(self) -> Spec:
         return self._report.chart()
