@@ -34,6 +34,13 @@ def test_answers_to_a_real_file_are_as_documented(document, home_csv, path):
     assert case.call_and_validate(checks=CHECKS).status_code == 200
 
 
+@pytest.mark.parametrize("planner", ["emhass", "eos", "predbat"])
+def test_a_planners_answer_is_as_documented(document, planner):
+    example = document.raw_schema["components"]["schemas"]["ForecastRequest"]["examples"][0]
+    case = document["/forecast"]["POST"].Case(body=example, query={"format": planner})
+    assert case.call_and_validate(checks=CHECKS).status_code == 200
+
+
 def test_each_routes_example_works_in_each_format(server):
     described = server.get("/openapi.json").json()
     schemas, refused = described["components"]["schemas"], {}

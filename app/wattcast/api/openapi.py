@@ -48,12 +48,12 @@ class Api(FastAPI):
         return document
 
 
-def takes_json(request: type[BaseModel], response: type[BaseModel]) -> dict[str, Any]:
+def takes_json(request: type[BaseModel], response: Any) -> dict[str, Any]:
     """Give the arguments that describe a route whose body is one of `JSON_BODIES`."""
     return _takes({"application/json": {"$ref": REFERENCE.format(model=request.__name__)}}, response, [])
 
 
-def takes_file(response: type[BaseModel]) -> dict[str, Any]:
+def takes_file(response: Any) -> dict[str, Any]:
     """Give the arguments that describe a route whose body is a meter file, or a form of them."""
     bodies = {
         "text/csv": CSV,
@@ -73,7 +73,7 @@ def _form(required: list[str], *optional: str) -> dict[str, Any]:
     return {"type": "object", "properties": parts, "required": required}
 
 
-def _takes(bodies: dict[str, Any], response: type[BaseModel], other_types: list[str]) -> dict[str, Any]:
+def _takes(bodies: dict[str, Any], response: Any, other_types: list[str]) -> dict[str, Any]:
     content = {media_type: {"schema": schema} for media_type, schema in bodies.items()}
     return {
         "openapi_extra": {"requestBody": {"required": True, "content": content}},

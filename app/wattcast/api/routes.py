@@ -34,6 +34,7 @@ from wattcast.api.schemas import (
     Health,
     ModelDescription,
     ModelInfo,
+    PlannerInput,
 )
 from wattcast.api.workers import Workers
 from wattcast.example import LABEL
@@ -71,7 +72,7 @@ def add_routes(api: FastAPI, catalog: Catalog, hot_route: ForecastRoute, workers
     @api.post(
         "/forecast",
         summary="Forecast the coming hours from hourly readings",
-        **takes_json(ForecastRequest, ForecastResponse),
+        **takes_json(ForecastRequest, ForecastResponse | PlannerInput),
     )
     async def forecast(query: Annotated[ForecastQuery, Query()], body: ForecastBody) -> Response:
         if query.format != "json":
@@ -87,7 +88,11 @@ def add_routes(api: FastAPI, catalog: Catalog, hot_route: ForecastRoute, workers
         quick = await answer_if_quick(catalog, body)
         return quick or await workers.run(request, "wattcast.api.batch:answer_batch", body)
 
-    @api.post("/forecast/file", summary="Forecast from a meter file", **takes_file(ForecastFileResponse))
+    @api.post(
+        "/forecast/file",
+        summary="Forecast from a meter file",
+        **takes_file(ForecastFileResponse | PlannerInput),
+    )
     async def forecast_file(
         request: Request, query: Annotated[ForecastFileQuery, Query()], body: FileBody
     ) -> Response:

@@ -105,6 +105,19 @@ class ForecastResponse(BaseModel):
     days: list[Day] | None = Field(None, description="Only with `daily`, `peak_minutes` or `limit_kw`.")
 
 
+class EmhassInput(BaseModel):
+    load_power_forecast: dict[str, float] = Field(description="The mean power in W, by each step's start.")
+
+
+class EosInput(BaseModel):
+    start_datetime: datetime
+    interval: str
+    loadforecast_power_w: list[float]
+
+
+PlannerInput = EmhassInput | EosInput | dict[str, float]  # Predbat's is a running total of kWh, by time
+
+
 class Problem(BaseModel):
     type: str
     loc: list[str | int] = Field(description="Where the fault is.")
