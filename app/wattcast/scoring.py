@@ -69,7 +69,8 @@ def score_site(
     if site.start_second is None:
         raise BadInput("readings", "The readings have no times, so no forecast can be set beside them.")
     zone, unit = site.zone if site.calendar else None, None if site.unit == "kWh" else site.unit
-    measured = Measured(zone, unit, [read.meter_column] if read and read.meter_column else [])
+    id_columns = [read.meter_column] if read and read.meter_column else []
+    measured = Measured(zone, unit, id_columns, zone if site.zone_is_guessed else None)
     forecasts = _of_one_site(read_forecasts(files, options, measured), read.meter if read else None)
     site = in_kwh(site).from_whole_hour()
     scorer = Scorer(forecasts, options, site.step, site.second_of(0), site.unit)

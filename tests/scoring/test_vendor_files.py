@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 import xlsxwriter
@@ -53,6 +54,19 @@ LAYOUTS = {
 @pytest.mark.parametrize(("header", "row"), LAYOUTS.values(), ids=LAYOUTS)
 def test_table_of_times_and_values(plant, score, header, row):
     assert_half_too_high(score([header, *(row(*step) for step in plant.steps())]))
+
+
+@pytest.mark.parametrize("layout", ["plain", "megawatts in UTC", "unix", "local times"])
+def test_a_guessed_zone_never_shifts_the_readings_against_the_forecasts(plant, wattcast, monkeypatch, layout):
+    monkeypatch.setattr("wattcast.meters.times.clock.machine_zone", lambda: ZoneInfo("UTC"))
+    header, row = LAYOUTS[layout]
+    forecasts = plant.save("vendor.csv", [header, *(row(*step) for step in plant.steps(20, 24))])
+    rows = (f"{plant.times[at]:%Y-%m-%d %H:%M},{plant.quarters[at]}" for at in range(15 * 96))
+    result = wattcast("score", forecasts, plant.save("local.csv", ["time,kwh", *rows]), "--format", "json")
+    if layout == "local times":
+        assert_half_too_high(json.loads(result.stdout), hours=5 * 24)
+    else:
+        assert "Give the readings' --timezone" in result.stderr and result.exit_code == 1
 
 
 def test_index_of_pandas_and_latest_first(plant, score):

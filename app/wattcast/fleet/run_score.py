@@ -44,7 +44,10 @@ def score_fleet(
     with start(files, SiteOptions(), None, output, say, progress, slow_work=False) as run:
         group_by = files.options.group_by
         id_columns = [files.meter_column, "meter", *([group_by] if group_by else [])]
-        forecasts = read_forecasts(source, options, Measured(run.fleet.layout.zone, None, id_columns))
+        zone, is_guessed = run.fleet.layout.zone, run.fleet.layout.zone_is_guessed
+        forecasts = read_forecasts(
+            source, options, Measured(zone, None, id_columns, zone if is_guessed else None)
+        )
         if files.adds_up:
             return score_totals(run, forecasts, options)
         if forecasts.id_column in (None, "group"):

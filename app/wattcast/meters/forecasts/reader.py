@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from wattcast.bounds import MAX_HORIZON_HOURS
-from wattcast.errors import SPELLING, BadInput, Note, spelling
+from wattcast.errors import SPELLING, BadInput, Note, option, spelling
 from wattcast.meters.forecasts.issue_times import with_file_stamp
 from wattcast.meters.forecasts.own_formats import load_forecast_table
 from wattcast.meters.forecasts.rows import ROLES, Measured, read_table
@@ -59,6 +59,12 @@ def read_forecasts(files: Sequence[MeterFile], options: ScoreOptions, site: Meas
         for names, table in _load_all(files, reading, notes):
             with refusing(names):
                 parts.append(read_table(table, reading, site._replace(zone=clock), notes))
+    if not all(part.lines_up for part in parts):
+        raise BadInput(
+            "timezone",
+            "The forecasts' times have a zone and the readings' have none, so their hours cannot be "
+            f"matched. Give the readings' {option('timezone')}.",
+        )
     frames = []
     for at, part in enumerate(parts):
         frames.append(part.rows.with_columns(pl.col("run") + runs, layout=at))

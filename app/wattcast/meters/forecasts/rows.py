@@ -24,6 +24,7 @@ from wattcast.meters.readings.series import in_kilo, read_values
 from wattcast.meters.readings.stamp_edges import find_edge
 from wattcast.meters.tables.table import SECTION, Table
 from wattcast.meters.times.clock import find_zones, to_utc
+from wattcast.meters.times.offsets import on_clock
 from wattcast.meters.times.timeline import Timeline, direction_of, find_timeline
 from wattcast.meters.words import COMMON_UNITS, fold, says
 from wattcast.options import ReadOptions
@@ -40,6 +41,7 @@ class Measured(NamedTuple):
     zone: tzinfo | None
     unit: str | None = None
     id_columns: Sequence[str] = ()  # that would name each row's meter or group
+    guessed_zone: tzinfo | None = None  # the machine's, where the readings were taken to be in it
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,7 @@ class ForecastTable:
     bands: dict[str, float | None]  # for each forecaster that has one
     zone: tzinfo | None
     read: str  # says what was understood
+    lines_up: bool  # with the readings, whose zone may be a guess
 
 
 def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[str]) -> ForecastTable:
@@ -105,7 +108,19 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
         f"{''.join(f', issued as {quoted(name)} says' for name in (issues or leads)[:1])}."
     )
     bands = {it.name: it.band for it in forecasters if "low" in it.series and rows["low"].count()}
-    return ForecastTable(rows.drop("order", "sheet"), id_column, bands, zones.site, read)
+    is_own = any("baseline" in it.series for it in forecasters)
+    lines_up = not site.guessed_zone or _shares_clock(timeline, zones.stamps, site.guessed_zone, is_own)
+    return ForecastTable(rows.drop("order", "sheet"), id_column, bands, zones.site, read, lines_up)
+
+
+def _shares_clock(timeline: Timeline, stamps: tzinfo, guessed: tzinfo, is_own: bool) -> bool:
+    """Whether the forecasts are on the readings' clock, or give reason to trust the guess of its zone."""
+    aware = ~np.isnan(timeline.wall + timeline.offset)
+    if not aware.any():
+        return timeline.zone is None and stamps is guessed
+    wall, offset = timeline.wall[aware].astype(np.int64), timeline.offset[aware].astype(np.int64)
+    # Servers and vendors both keep UTC, wherever the site is.
+    return bool((on_clock(wall - offset, guessed) == wall).all() and (is_own or offset.any()))
 
 
 def _id_column(table: Table, id_names: Sequence[str]) -> str | None:
