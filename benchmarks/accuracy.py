@@ -17,11 +17,11 @@ import numpy as np
 import torch
 from harness import print_table
 
-from wattcast.forecasting.backtest import BASELINES, PERSISTENCE, Forecaster, model_forecaster
 from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.calendar import Calendar
+from wattcast.forecasting.forecasters import BASELINES, Forecaster, model_forecaster
 from wattcast.forecasting.replay import choose_origins, replay
-from wattcast.forecasting.scores import Errors, Score
+from wattcast.forecasting.scores import PERSISTENCE, Errors, Score
 from wattcast.forecasting.site import Site
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.tensors import Floats

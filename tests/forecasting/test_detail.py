@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from wattcast.errors import BadInput
-from wattcast.forecasting.backtest import model_forecaster
+from wattcast.forecasting.forecasters import model_forecaster
 from wattcast.forecasting.jobs import job_for, run_jobs
 from wattcast.forecasting.outlook import forecast_site
 from wattcast.forecasting.replay import backtest_site

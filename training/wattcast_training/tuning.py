@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from wattcast.errors import BadInput
-from wattcast.forecasting.backtest import PERSISTENCE
 from wattcast.forecasting.replay import backtest_site
+from wattcast.forecasting.scores import PERSISTENCE
 from wattcast.forecasting.seen import landmarks_of
 from wattcast.forecasting.site import Site
 from wattcast.units import HOURS_PER_DAY, HOURS_PER_WEEK, SECONDS_PER_HOUR

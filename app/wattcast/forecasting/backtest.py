@@ -21,17 +21,14 @@ from wattcast.forecasting.forecasters import (
     DayWanted,
     Forecaster,
     baseline_forecasters,
-    model_forecaster,
 )
 from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.resample import energy_at
 from wattcast.forecasting.schedule import Issue, Schedule, require_times
-from wattcast.forecasting.scores import PERSISTENCE, Period, Score, Scorecard
+from wattcast.forecasting.scores import Period, Score, Scorecard
 from wattcast.forecasting.site import Site
 from wattcast.runtime.tensors import Floats
 from wattcast.units import HOURLY, SECONDS_PER_DAY, Step
-
-__all__ = ["BASELINES", "PERSISTENCE", "Backtest", "Forecaster", "Moment", "Rules", "model_forecaster"]
 
 TELLING_DAYS = 14
 HOURS_AT_ONCE = 200_000

@@ -12,8 +12,6 @@ from wattcast.forecasting.replayed import Numbers, Prediction, Replayed
 from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import HOURLY, Step
 
-__all__ = ["PERSISTENCE", "Errors", "Numbers", "Period", "Prediction", "Score", "Scorecard"]
-
 PERSISTENCE = "yesterday"
 PARTS = ("hours", "totals", "peaks", "periods")
 Period = Literal["week", "month"]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from wattcast.forecasting.backtest import PERSISTENCE
 from wattcast.forecasting.replay import choose_origins, replay
+from wattcast.forecasting.scores import PERSISTENCE
 from wattcast.reports.text import number_format, percent, table
 from wattcast.units import HOURS_PER_DAY
 from wattcast_training.comparison.advice import advice

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from wattcast.forecasting.batch import Batch
-from wattcast.forecasting.scores import Prediction
+from wattcast.forecasting.replayed import Prediction
 from wattcast.runtime.tensors import Floats
 from wattcast.units import HOURS_PER_DAY, HOURS_PER_WEEK
 from wattcast_training.data.windows import Shape, WindowPool

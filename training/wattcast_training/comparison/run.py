@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from wattcast.errors import BadInput
-from wattcast.forecasting.backtest import BASELINES, Backtest, Forecaster, model_forecaster
+from wattcast.forecasting.backtest import Backtest
+from wattcast.forecasting.forecasters import BASELINES, Forecaster, model_forecaster
 from wattcast.forecasting.replay import backtest_site
 from wattcast.forecasting.site import Site
 from wattcast.runtime.catalog import Catalog

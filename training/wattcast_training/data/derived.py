@@ -8,7 +8,7 @@ from datetime import UTC
 import numpy as np
 
 from wattcast.forecasting.calendar import Calendar
-from wattcast.forecasting.scores import Numbers
+from wattcast.forecasting.replayed import Numbers
 from wattcast.runtime.tensors import Float32s, Floats, Integers
 from wattcast.units import HOURS_PER_DAY, HOURS_PER_WEEK
 from wattcast_training.data.noise import drift, known_mean, log_uniform, smooth

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wattcast.forecasting.scores import Numbers
+from wattcast.forecasting.replayed import Numbers
 from wattcast.runtime.tensors import Floats
 
 

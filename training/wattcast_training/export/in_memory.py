@@ -1,6 +1,6 @@
 """A network as the service would run it, without writing a folder."""
 
-from wattcast.forecasting.backtest import Forecaster, model_forecaster
+from wattcast.forecasting.forecasters import Forecaster, model_forecaster
 from wattcast.runtime.model import Model, open_graph
 from wattcast_training.export.folder import describe
 from wattcast_training.export.graphs import export_graph
