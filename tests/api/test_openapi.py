@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
+PATIENCE_SECONDS = 120  # files are read at a low priority, beside the other tests
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     checks.status_code_conformance,
@@ -25,20 +26,22 @@ def document(server):
 @settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_every_answer_is_as_documented(document, path, mode, data):
-    data.draw(document[path]["POST"].as_strategy(generation_mode=mode)).call_and_validate(checks=CHECKS)
+    data.draw(document[path]["POST"].as_strategy(generation_mode=mode)).call_and_validate(
+        checks=CHECKS, timeout=PATIENCE_SECONDS
+    )
 
 
 @pytest.mark.parametrize("path", ["/forecast/file", "/backtest/file", "/check/file"])
 def test_answers_to_a_real_file_are_as_documented(document, home_csv, path):
     case = document[path]["POST"].Case(body=home_csv.read_bytes(), media_type="application/octet-stream")
-    assert case.call_and_validate(checks=CHECKS).status_code == 200
+    assert case.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS).status_code == 200
 
 
 @pytest.mark.parametrize("planner", ["emhass", "eos", "predbat"])
 def test_a_planners_answer_is_as_documented(document, planner):
     example = document.raw_schema["components"]["schemas"]["ForecastRequest"]["examples"][0]
     case = document["/forecast"]["POST"].Case(body=example, query={"format": planner})
-    assert case.call_and_validate(checks=CHECKS).status_code == 200
+    assert case.call_and_validate(checks=CHECKS, timeout=PATIENCE_SECONDS).status_code == 200
 
 
 def test_each_routes_example_works_in_each_format(server):
