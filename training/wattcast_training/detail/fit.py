@@ -31,8 +31,8 @@ class Recipe:
 
 
 RECIPES: dict[Part, Recipe] = {
-    "steps": Recipe(LEVELS, 64, 4, 1024, 0.004, 4.0, 1),
-    "totals": Recipe(DAY_LEVELS, 48, 10, 256, 0.003, 1.0, 1.04),
+    "steps": Recipe(LEVELS, 64, 4, 1024, 0.004, 0.4, 1),
+    "totals": Recipe(DAY_LEVELS, 48, 10, 256, 0.003, 0.2, 1.04),
     "peaks": Recipe(DAY_LEVELS, 48, 10, 256, 0.003, 0.2, 1.04),
 }
 
