@@ -10,6 +10,7 @@ from wattcast_training.data.derived import DERIVED_SHARES, Deriver
 from wattcast_training.data.series import Series
 from wattcast_training.data.sky import Sky
 from wattcast_training.data.split import split_in_time
+from wattcast_training.data.variation import vary_some
 from wattcast_training.data.windows import Shape, WindowPool
 from wattcast_training.export.folder import find_folder, open_network
 from wattcast_training.fitting import loop
@@ -143,6 +144,16 @@ def test_every_derived_source_gives_usable_series(corpus):
     derived = Deriver(read_corpus(corpus), np.random.default_rng(0), weeks=12).derive(5)
     assert {series.source for series in WindowPool(derived).series} == set(DERIVED_SHARES)
     assert not any(np.isinf(series.load).any() for series in derived)
+
+
+def test_a_varied_series_differs_but_keeps_its_size_and_gaps(corpus):
+    series = read_corpus(corpus)[0]
+    series.load[100:200] = np.nan
+    varied = vary_some(np.random.default_rng(0), [series] * 50, share=1)
+    assert sum(not np.allclose(each.load, series.load, equal_nan=True) for each in varied) > 35
+    for each in varied:
+        assert np.nanmean(np.abs(each.load)) == pytest.approx(np.nanmean(np.abs(series.load)), rel=1e-3)
+        assert np.isnan(each.load[110:190]).all() and np.isfinite(each.load).mean() > 0.8
 
 
 def test_validation_hours_all_come_after_training_hours():

@@ -31,7 +31,7 @@ class Driven:
 
     def add_any(self, skies: Sequence[Sky], columns: int) -> None:
         for column in self.own[:columns] if self.rng.random() < OWN_SHARE else ():
-            self.add_column(column, useful=self.rng.random() < 0.5 / columns**0.5)
+            self.add_column(column, useful=self.rng.random() < 0.45 / columns**0.75)
         if self.rng.random() < CLOSED_SHARE:
             self.add_closures()
         if skies and np.isnan(self.irradiance).all() and self.rng.random() < SUN_SHARE / (1 + bool(columns)):

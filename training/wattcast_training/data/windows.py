@@ -25,6 +25,7 @@ from wattcast_training.data.hiding import (
 )
 from wattcast_training.data.series import Series
 from wattcast_training.data.sky import Sky
+from wattcast_training.data.variation import vary_some
 from wattcast_training.networks.tensors import DAY_OFF, HOUR, MAX_DAYS, MAX_HISTORY_HOURS, SPEC
 
 
@@ -57,6 +58,7 @@ class WindowPool:
     series: list[Series]
     source_shares: Mapping[str, float] = field(default_factory=dict)
     skies: Sequence[Sky] = ()
+    varied_share: float = 0.0
 
     def __post_init__(self) -> None:
         origins = [_usable_origins(each) for each in self.series]
@@ -94,6 +96,7 @@ class WindowPool:
             self.series[at].cut(origin - past, origin + MAX_HORIZON_HOURS)
             for at, origin in zip(picked, origins, strict=True)
         ]
+        spans = vary_some(rng, spans, self.varied_share)
         load = np.array([span.load for span in spans], np.float64)
         difficulty, typical_variance = _difficulty(load), self._variances[picked]
         begin = past - shape.history_days * HOURS_PER_DAY

@@ -31,7 +31,7 @@ class Lesson:
 
 
 def core_lesson(network: Network, series: list[Series], recipe: Recipe) -> Lesson:
-    pool = WindowPool(*_with_derived(series, recipe))
+    pool = WindowPool(*_with_derived(series, recipe), varied_share=recipe.varied_share)
 
     def loss(rng: np.random.Generator, step: int) -> Tensor:
         if network.spec.architecture == "classic":
@@ -51,7 +51,7 @@ def drivers_lesson(
     series, shares = _with_derived(series, recipe)
     sunny = {each.source for each in series if each.irradiance is not None and each.kind != "derived"}
     shares |= {source: SUNNY_BOOST * shares[source] for source in sunny}
-    pool = WindowPool(series, shares, skies)
+    pool = WindowPool(series, shares, skies, recipe.varied_share)
 
     def loss(rng: np.random.Generator, step: int) -> Tensor:
         days = rng.choice([7, int(rng.integers(7, MAX_DAYS)), MAX_DAYS, FIT_DAYS], p=[0.12, 0.18, 0.55, 0.15])

@@ -12,6 +12,7 @@ from wattcast.units import HOURS_PER_DAY, HOURS_PER_WEEK
 from wattcast_training.data.derived import DERIVED_SHARES, Deriver
 from wattcast_training.data.hiding import MIN_PRESENT_HOURS
 from wattcast_training.data.series import Series
+from wattcast_training.data.variation import vary_some
 from wattcast_training.data.windows import as_served
 from wattcast_training.fitting.lessons import Lesson
 from wattcast_training.fitting.loss import mean_loss, quantile_loss
@@ -42,7 +43,7 @@ def memory_lesson(network: SiteNetwork, series: list[Series], recipe: Recipe) ->
         hours = days * HOURS_PER_DAY + MAX_HORIZON_HOURS
         long_enough = chances * (lengths >= min(hours, lengths.max()))
         picked = rng.choice(len(pool), recipe.batch_size, p=long_enough / long_enough.sum())
-        spans = [_stretch(rng, pool[at], hours) for at in picked]
+        spans = vary_some(rng, [_stretch(rng, pool[at], hours) for at in picked], recipe.varied_share)
         return _loss(network, rng, spans, _targets(rng, days))
 
     return Lesson(network.parameters_of("memory"), loss, "year")
@@ -114,7 +115,7 @@ def _replay(network: SiteNetwork, load: Tensor, covariates: Tensor, targets: Ten
         answers[histories[:, -HOURS_PER_WEEK:].isfinite().sum(1) < MIN_PRESENT_HOURS] = torch.nan
         return answers.transpose(1, 2).reshape(len(load), -1, LEADS, HOURS_PER_DAY, MEAN + 1)
 
-    return torch.cat([*(forecast(days, 1) for days in targets[:-1]), forecast(targets[-1, :1], LEADS)], dim=1)
+    return torch.cat([forecast(targets[:-1].flatten(), 1), forecast(targets[-1, :1], LEADS)], dim=1)
 
 
 def _steps_loss(recall: Recall, origins: Tensor) -> Tensor:

@@ -21,13 +21,14 @@ class Recipe:
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     derived_share: float = 0.0
+    varied_share: float = 0.0
     seed: int = 0
 
 
 NEW_CORE = Recipe(64_000, batch_size=192, derived_share=0.3)
 TRAINED_CORE = Recipe(4000, batch_size=192, learning_rate=4e-4, weight_decay=0, derived_share=0.35)
-DRIVERS = Recipe(2000, batch_size=64, learning_rate=4e-3, derived_share=0.3)
-MEMORY = Recipe(4000, batch_size=4, learning_rate=4e-3, derived_share=0.4)
+DRIVERS = Recipe(7500, batch_size=64, derived_share=0.3, varied_share=0.4)
+MEMORY = Recipe(10_000, batch_size=4, derived_share=0.4, varied_share=0.5)
 
 
 def default_recipes(

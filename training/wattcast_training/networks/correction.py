@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from wattcast.units import HOURS_PER_DAY
 from wattcast_training.networks.base import places
+from wattcast_training.networks.daily import STEPS, ladder
 from wattcast_training.networks.tensors import LEVELS, MEAN, MEDIAN
 
 LOW, HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
@@ -36,33 +38,51 @@ class Solver(nn.Module):
 
 
 class Gate(nn.Module):
-    """Adds a share of each suggested move to a forecast, and stretches its band. At first it does nothing."""
+    """Adds a share of each suggested move to a forecast, and reshapes its band. At first it does nothing."""
 
-    def __init__(self, moves: int, evidence: int, size: int) -> None:
+    rungs: Tensor
+
+    def __init__(self, moves: int, evidence: int, size: int, layers: int = 1) -> None:
         super().__init__()
-        self.hour_in = nn.Linear(moves + evidence + 1, size)
-        self.hour_middle = nn.Linear(size, size)
-        self.whole_day = nn.Linear(size, size, bias=False)
-        self.head_out = nn.Linear(size, moves + 2)
+        self.hour_in = nn.Linear(moves + evidence + STEPS, size)
+        self.hour_bias = nn.Parameter(torch.zeros(HOURS_PER_DAY, size))
+        self.layers = nn.Sequential(*(_AcrossHours(size) for _ in range(layers)))
+        self.head_out = nn.Linear(size, moves + STEPS)
         nn.init.zeros_(self.head_out.weight)
         nn.init.zeros_(self.head_out.bias)
+        self.register_buffer("rungs", ladder()[:STEPS].sign(), persistent=False)
 
     def forward(
         self, forecast: Tensor, moves: Tensor, evidence: Tensor, strength: Tensor | float = 1
     ) -> Tensor:
         """All are (..., 24, channels), and `moves` is in the forecast's unit."""
-        median, width = median_of(forecast), width_of(forecast)
-        band = forecast - median
-        skew = torch.tanh((band[..., HIGH : HIGH + 1] + band[..., LOW : LOW + 1]) / width)
+        width, steps = width_of(forecast), forecast[..., 1:MEAN] - forecast[..., : MEAN - 1]
         moves = 8 * torch.tanh(moves / (8 * width))
-        hidden = torch.relu(self.hour_in(torch.cat([2 * torch.tanh(moves / 2), evidence, skew], dim=-1)))
-        hidden = hidden + torch.relu(self.hour_middle(hidden) + self.whole_day(hidden.mean(-2, keepdim=True)))
-        outputs = self.head_out(hidden) * strength
-        shares, stretch = outputs[..., :-2], torch.exp(1.5 * torch.tanh(outputs[..., -2:]))
+        hidden = self.hour_in(
+            torch.cat([2 * torch.tanh(moves / 2), evidence, torch.tanh(steps / width)], dim=-1)
+        )
+        outputs = self.head_out(self.layers(torch.relu(hidden + self.hour_bias))) * strength
+        shares, stretch = outputs[..., :-STEPS], torch.exp(1.5 * torch.tanh(outputs[..., -STEPS:]))
         # The mean keeps its distance from the median. Shrinking it would lose a charger's energy.
-        below, above, mean = band.split([MEDIAN, MEAN - MEDIAN, 1], dim=-1)
-        band = torch.cat([below * stretch[..., :1], above * stretch[..., 1:], mean], dim=-1)
-        return median + (shares * moves).sum(-1, keepdim=True) * width + band
+        return (
+            forecast + (shares * moves).sum(-1, keepdim=True) * width + (steps * (stretch - 1)) @ self.rungs
+        )
+
+
+class _AcrossHours(nn.Module):
+    """A residual layer in which each hour sees itself, the hours around it and the whole day."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        hour = torch.arange(HOURS_PER_DAY)
+        self.nearness = nn.Parameter(torch.softmax(-(hour - hour[:, None]).abs() / 1.5, dim=1))
+        self.same_hour = nn.Linear(size, size)
+        self.near_hours = nn.Linear(size, size, bias=False)
+        self.whole_day = nn.Linear(size, size, bias=False)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        around = self.near_hours(self.nearness @ hidden) + self.whole_day(hidden.mean(-2, keepdim=True))
+        return hidden + torch.relu(self.same_hour(hidden) + around)
 
 
 def median_of(forecast: Tensor) -> Tensor:

@@ -15,13 +15,16 @@ from wattcast.units import HOURS_PER_DAY
 from wattcast_training.networks.base import places
 from wattcast_training.networks.correction import Gate, Solver, median_of, width_of
 from wattcast_training.networks.sketch import FEATURES, SIZE, Sketch, Sketcher, days_before, each_hour
+from wattcast_training.networks.tensors import LEVELS
 from wattcast_training.networks.weather import BOOST
 
 BLOCK_DAYS = 28  # the regression weighs whole blocks of days
 OLDEST_DAYS = 28 * BLOCK_DAYS
 YEAR_DAYS, SAME_WEEKDAY_LAST_YEAR = 365.25, 364
-QUARTERS, HEADS, KEY_SIZE = 4, 3, 12  # each quarter of a day looks for like days with each head
+QUARTERS, HEADS, KEY_SIZE = 4, 4, 10  # each quarter of a day looks for like days with each head
 QUARTER_HOURS = HOURS_PER_DAY // QUARTERS
+CHECKED = (0.1, 0.3, 0.5, 0.7, 0.9)  # the core's quantiles that are held against like days' readings
+RECENT_LAGS = (1, 2, 7)
 
 
 class Recall(NamedTuple):
@@ -37,6 +40,8 @@ class Recall(NamedTuple):
 class Memory(nn.Module):
     ages: Tensor
     hours_apart: Tensor
+    checked: Tensor
+    checked_levels: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,10 +61,14 @@ class Memory(nn.Module):
             [0.5, 0, 0, 0.3, 0.5, 0, 0, 0, 0],
             [1, 0, 1, 0.3, 0.5, 1, 1, 0, 1],
             [0.5, 0, 0, 0.3, 2, 0, 0, 0, 0],
+            [2, 1, 1, 0, 0, 0, 0, 0, 0],
         ]
         self.age_liking = nn.Parameter(torch.tensor(likings) / BOOST)
         self.log_no_such_day = nn.Parameter(torch.full((HEADS,), -3.0 / BOOST))
-        self.gate = Gate(moves=2 * HEADS + 5, evidence=SIZE + 2 * HEADS + 9, size=64)
+        self.register_buffer("checked", torch.tensor([LEVELS.index(it) for it in CHECKED]), persistent=False)
+        self.register_buffer("checked_levels", torch.tensor(CHECKED), persistent=False)
+        evidence = SIZE + (3 + len(CHECKED)) * HEADS + 2 * len(RECENT_LAGS) + 9
+        self.gate = Gate(moves=3 * HEADS + 5, evidence=evidence, size=96, layers=2)
 
     def forward(
         self, forecast: Tensor, load: Tensor, seen: Tensor, covariates: Tensor, targets: Tensor
@@ -87,8 +96,16 @@ class Memory(nn.Module):
         slopes, share_explained = self._regress(sketch, misses, targets[:, 0], days)
         explained = slopes @ sketch.features
         left_over = 3 * torch.tanh((misses - explained) / 3) * sketch.usable
-        like_misses, like_load, like_size, mass = self._like_days(sketch, load, misses, left_over, targets)
+        weights = self._likeness(sketch, targets)
+        like_misses, like_load, like_size, like_lean, mass = _like_days(
+            weights, sketch, load, misses, left_over
+        )
         doubt = mass + torch.exp(BOOST * self.log_no_such_day)
+
+        too_high = _too_high(
+            weights, forecast[..., self.checked], width, load, sketch.usable, self.checked_levels
+        )
+        too_high = too_high / doubt.unsqueeze(5)
 
         own_width, own_scale = at(sketch.width), at(sketch.scale)
         own = at(sketch.forecast) - median
@@ -113,12 +130,15 @@ class Memory(nn.Module):
         repeats = (squashed * days_before(squashed, year)).mean(1, keepdim=True)
         repeats = nn.functional.avg_pool2d(nn.functional.pad(repeats, (10, 0))[..., :-1], (1, 10), stride=1)
 
-        moves = torch.cat([own, regressed, attended, (like_load - median * mass) / doubt, *last_year], dim=4)
+        towards_like = [(like_load - median * mass) / doubt, -3 * too_high[..., CHECKED.index(0.5)] * width]
+        moves = torch.cat([own, regressed, attended, *towards_like, *last_year], dim=4)
+        lately = torch.cat([squashed, squashed.mean(1, keepdim=True).expand_as(squashed)], dim=2)
         days_known = at(sketch.usable.mean(1, keepdim=True).cumsum(3), 1)
         lead = (targets - days).clamp(min=0).float()[:, :, None, None]
         about_day = [torch.log((days_known + 1) / 100), 4 * torch.tanh(at(repeats)), torch.log1p(lead)]
         evidence = [
             *(at(sketch.hidden), like_size / doubt, torch.log(doubt) / 3, had_year),
+            *(2 * like_lean / doubt, 4 * too_high.flatten(4), *(at(lately, lag) / 2 for lag in RECENT_LAGS)),
             *(
                 torch.log(own_width / width),
                 torch.log(width / own_scale),
@@ -150,39 +170,66 @@ class Memory(nn.Module):
         share = (slopes * moments[:, :, :, -1, :-1]).sum(3) / (moments[:, :, :, -1, -1] + 1)
         return slopes, share.transpose(1, 2)[:, :, None, :, None]
 
-    def _like_days(
-        self, sketch: Sketch, load: Tensor, misses: Tensor, left_over: Tensor, targets: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Weighted sums over earlier days, as (batch, origins, days, 24, heads).
-
-        They are of what the regression left over, of the load, of the misses' size, and of the weights.
-        """
-        batch, all_days, (origins, each) = load.size(0), load.size(3), targets.shape
+    def _likeness(self, sketch: Sketch, targets: Tensor) -> Tensor:
+        """(batch, quarters, origins, days, heads, all days): the weight of each earlier day."""
+        batch, all_days, (origins, each) = sketch.hidden.size(0), sketch.hidden.size(3), targets.shape
         quarters = sketch.hidden.reshape(batch, QUARTERS, QUARTER_HOURS, SIZE, all_days).mean(2)
         keys = each_hour(self.quarter_keys, quarters) + each_hour(
             self.day_keys, quarters.flatten(1, 2).unsqueeze(1)
         )
         keys = keys.reshape(batch, QUARTERS, HEADS, KEY_SIZE, all_days)
         queries = keys[..., targets.flatten()].transpose(3, 4)
-        age = targets.reshape(-1, 1) - places(load, 3)
+        age = targets.reshape(-1, 1) - places(sketch.usable, 3)
         liking = (BOOST * self.age_liking @ self.ages)[:, age.clamp(min=0)]
         distance = (
             queries.square().sum(4, keepdim=True) - 2 * queries @ keys + keys.square().sum(3, keepdim=True)
         )
         weights = torch.exp((liking - distance).clamp(min=-30)) * (age > 0)
-        weights = weights.reshape(batch, QUARTERS, HEADS, origins, each, all_days).permute(0, 1, 3, 4, 2, 5)
-        weights = weights.reshape(batch, QUARTERS, origins, each * HEADS, all_days)
+        return weights.reshape(batch, QUARTERS, HEADS, origins, each, all_days).permute(0, 1, 3, 4, 2, 5)
 
-        def by_hour(sums: Tensor) -> Tensor:
-            sums = sums.reshape(batch, QUARTERS, origins, each, HEADS, QUARTER_HOURS, -1)
-            return sums.permute(6, 0, 2, 3, 1, 5, 4).flatten(4, 5)
 
-        left_over = left_over.reshape(batch, QUARTERS, QUARTER_HOURS, origins, all_days).permute(
-            0, 1, 3, 4, 2
-        )
-        shared = torch.cat([load * sketch.usable, misses.abs().clamp(max=3), sketch.usable], dim=2)
-        sums = by_hour(weights.flatten(2, 3) @ shared.reshape(batch, QUARTERS, -1, all_days).transpose(2, 3))
-        return by_hour(weights @ left_over)[0], sums[0], sums[1], sums[2]
+def _like_days(
+    weights: Tensor, sketch: Sketch, load: Tensor, misses: Tensor, left_over: Tensor
+) -> list[Tensor]:
+    """Weighted sums over earlier days, as (batch, origins, days, 24, heads).
+
+    They are of what the regression left over, the load, the misses' size and their side, and the weights.
+    """
+    batch, _, origins, each, _, all_days = weights.shape
+    weights = weights.flatten(3, 4)
+
+    def by_hour(sums: Tensor) -> Tensor:
+        sums = sums.reshape(batch, QUARTERS, origins, each, HEADS, QUARTER_HOURS, -1)
+        return sums.permute(6, 0, 2, 3, 1, 5, 4).flatten(4, 5)
+
+    left_over = left_over.reshape(batch, QUARTERS, QUARTER_HOURS, origins, all_days).permute(0, 1, 3, 4, 2)
+    shared = torch.cat(
+        [load * sketch.usable, misses.abs().clamp(max=3), torch.tanh(3 * misses), sketch.usable], dim=2
+    )
+    sums = by_hour(weights.flatten(2, 3) @ shared.reshape(batch, QUARTERS, -1, all_days).transpose(2, 3))
+    return [by_hour(weights @ left_over)[0], *(sums[at] for at in range(4))]
+
+
+def _too_high(
+    weights: Tensor, quantiles: Tensor, width: Tensor, load: Tensor, usable: Tensor, levels: Tensor
+) -> Tensor:
+    """The weight of like days that lay under each quantile, less the weight that should have.
+
+    (batch, origins, days, 24, levels) -> (batch, origins, days, 24, heads, levels)
+    """
+    batch, _, origins, each, _, all_days = weights.shape
+
+    def by_quarter(values: Tensor) -> Tensor:
+        """-> (batch, quarters, origins and days, hours, levels, 1)"""
+        return values.reshape(batch, origins * each, QUARTERS, QUARTER_HOURS, -1, 1).transpose(1, 2)
+
+    load, usable = (it.reshape(batch, QUARTERS, 1, QUARTER_HOURS, 1, all_days) for it in (load, usable))
+    below = (
+        torch.sigmoid((by_quarter(quantiles) - load) * by_quarter(12 / width)) - levels[:, None]
+    ) * usable
+    sums = below.flatten(3, 4) @ weights.flatten(2, 3).transpose(3, 4)
+    sums = sums.reshape(batch, QUARTERS, origins, each, QUARTER_HOURS, len(CHECKED), HEADS)
+    return sums.permute(0, 2, 3, 1, 4, 6, 5).flatten(3, 4)
 
 
 def _days_last(past: Tensor, ahead: Tensor) -> Tensor:
