@@ -14,7 +14,7 @@ from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.progress import Advance
 
-CHUNK_ROWS = 2_500_000  # rows in order of hour then peak at about 850 MB
+CHUNK_ROWS = 2_000_000  # with more, rows in order of hour come near 1 GB
 CHUNK_BYTES = 100_000_000
 CHUNKS_AT_ONCE = 2  # more would take more memory
 ID_BATCH_ROWS = 1_000_000
