@@ -19,6 +19,7 @@ from wattcast.forecasting.resample import energy_at
 from wattcast.forecasting.scores import PERSISTENCE
 from wattcast.forecasting.site import Site, in_kwh
 from wattcast.meters import MeterFile, Understood
+from wattcast.meters.forecasts.columns import is_own_table
 from wattcast.meters.forecasts.reader import Forecasts, read_forecasts
 from wattcast.meters.forecasts.rows import Measured
 from wattcast.meters.forecasts.steps import scoring_step, side_by_side
@@ -62,7 +63,7 @@ def score_site(
     site: Site, files: Sequence[MeterFile], options: ScoreOptions, read: Understood | None
 ) -> Scored:
     """If the site was `read` as one meter of many, only that meter's forecasts are scored."""
-    if read and read.column == "mean" and {"forecast", "baseline"} <= set(read.other_columns):
+    if read and read.column == "mean" and is_own_table([read.column, *read.other_columns]):
         raise BadInput(
             "file", "The readings are wattcast's forecasts. Give the forecasts, and then the meter's file."
         )

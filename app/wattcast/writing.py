@@ -47,6 +47,11 @@ def is_stream(path: Path) -> bool:
     return not path.is_file() or by_descriptor or same_file(path, 1) or same_file(path, 2)
 
 
+def lies_in(path: Path, folder: Path) -> bool:
+    """Whether `folder` is one, and holds `path` at any depth, by whatever link."""
+    return folder.is_dir() and path.resolve().is_relative_to(folder.resolve())
+
+
 def same_file(path: Path, other: Path | int) -> bool:
     """Whether both exist and are one file, by whatever link. `other` may be a descriptor."""
     try:

@@ -15,6 +15,7 @@ from wattcast.options import FleetOptions, ReadOptions, ScoreOptions, SiteOption
 from wattcast.reports.plot import save_plot
 from wattcast.reports.score import ScoreReport
 from wattcast.scoring import forecast_files
+from wattcast.writing import lies_in
 
 _PATH = click.Path(exists=True, allow_dash=True, path_type=Path)
 
@@ -45,11 +46,7 @@ def score(
         raise BadInput("plot", "A plot holds one total or one meter. Leave out --group-by.")
     if issued_in == STANDARD_INPUT and STANDARD_INPUT in readings:
         raise BadInput("file", "Standard input can hold the forecasts or the readings, but not both.")
-    if (
-        destination.path
-        and issued_in.is_dir()
-        and destination.path.resolve().is_relative_to(issued_in.resolve())
-    ):
+    if destination.path and lies_in(destination.path, issued_in):
         raise BadInput("output", "The output would lie among the forecasts, and be read next time. Move it.")
     forecasts = forecast_files(issued_in, readings) if issued_in.is_dir() else [load_file(issued_in)]
     found = MeterSource(readings, reading).meter_or_fleet(fleet)

@@ -60,7 +60,7 @@ class Output:
         if (path := self._path) is None:
             yield None
             return
-        if any(folder.is_dir() and path.resolve().is_relative_to(folder.resolve()) for folder in inputs):
+        if any(writing.lies_in(path, folder) for folder in inputs):
             message = "The output would lie in the fleet's folder and be read next time. Move it."
             raise BadInput("output", message)
         if any(writing.same_file(path, each) for each in inputs):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -141,14 +140,14 @@ def _meter_rows(
             "hours_without_reading": unmeasured[at],
         }
         found = [(counts, card.scores_at("owners", at))]
-        for period in range(count) if by else ():
-            assert by
-            found.append(
+        if by:
+            found += [
                 (
                     {"period": first_day(earliest + period, by)},
                     by_period.scores_at("owners", at * count + period),
                 )
-            )
+                for period in range(count)
+            ]
         rows += [
             {"meter": meter, "name": name, **facts}
             | {measure: getattr(score, measure) for measure in MEASURES}
@@ -163,9 +162,5 @@ def _drawing_the_worst(scored: Scored, name: str, owners: Integers, ids: pl.Seri
     drawn = scored.drawn
     misses = np.bincount(owners, np.nansum(np.abs(drawn.predictions[name].median - drawn.actual), axis=1))
     worst = int(np.where(np.bincount(owners, drawn.is_scored), misses, -1).argmax())
-    rows = np.flatnonzero(owners == worst)
-    arrays: dict[str, Any] = {key: it[rows] for key, it in vars(drawn).items() if isinstance(it, np.ndarray)}
-    drawn = replace(
-        drawn, predictions={key: it.cut(rows, 0) for key, it in drawn.predictions.items()}, **arrays
-    )
+    drawn = drawn.take(np.flatnonzero(owners == worst))
     return replace(scored, drawn=drawn, drawn_meter=ids[worst], drawn_miss=float(misses[worst]))

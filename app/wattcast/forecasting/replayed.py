@@ -1,7 +1,7 @@
 """Forecasts of the past, beside the readings that followed them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import Step
 
 Numbers = NDArray[np.floating]
+_BY_FORECAST = ("issued", "first", "steps", "actual", "day_steps", "peaks")  # the arrays of a `Replayed`
 
 
 class Prediction(NamedTuple):
@@ -71,14 +72,19 @@ class Replayed:
                 joined[at : (at := at + len(each)), : each.shape[1]] = each
             return joined
 
-        arrays = ("issued", "first", "steps", "actual", "day_steps", "peaks")
         names = parts[0].predictions
         return cls(
             step=step,
             predictions={
                 name: Prediction.joined([it.predictions[name] for it in parts], join) for name in names
             },
-            **{name: join([getattr(it, name) for it in parts]) for name in arrays},
+            **{name: join([getattr(it, name) for it in parts]) for name in _BY_FORECAST},
+        )
+
+    def take(self, rows: Integers) -> "Replayed":
+        predictions = {name: it.cut(rows, 0) for name, it in self.predictions.items()}
+        return replace(
+            self, predictions=predictions, **{name: getattr(self, name)[rows] for name in _BY_FORECAST}
         )
 
     @property
