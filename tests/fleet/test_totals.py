@@ -120,7 +120,8 @@ def test_the_band_allows_for_the_unknown_size_of_unreadable_meters(homes, saved,
     partial, scaled_median = band_and_median(mixed.with_columns(kwh=pl.when(NUMBER < 10).then("kwh")))
     assert scaled_median.to_list() == pytest.approx((3 * median).to_list(), rel=1e-3)
     # Sizes of 1 and 10 leave the total of 30 meters uncertain by 22%, or 2.56 times that over the band.
-    assert (partial**2 - complete**2) ** 0.5 == pytest.approx(2.56 * 0.22, rel=0.15)
+    # They tell as much as six equal meters would, which adds half to the variance.
+    assert (partial**2 - complete**2) ** 0.5 == pytest.approx(2.56 * 0.22 * 1.5**0.5, rel=0.1)
 
 
 def test_the_band_allows_for_how_late_meters_may_have_changed(homes, saved, table_of):

@@ -17,6 +17,9 @@ MEASURED, REPORTERS, USUAL_OF_MEASURED, SIZE_OF_MEASURED, USUAL_OF_MISSING, SIZE
 # What so many meters have in common is followed halfway; one meter's whim says little about the others.
 HALF_TRUSTED_REPORTERS = 10
 ENOUGH_REPORTERS = 30
+# Variances that a few large meters decide are mostly too low. As with Student's t, they are raised by this
+# over the number of equal meters that would be as telling.
+CAUTION = 3
 
 
 def meter_terms(load: Floats, past_hours: int) -> Floats:
@@ -98,7 +101,9 @@ class Doubt(NamedTuple):
         size = sums[SIZE_OF_MEASURED] + sums[SIZE_OF_MISSING]
         between = max(squares - (usual * usual).mean() / members, 0) / max(members - 1, 1)
         guessed = max(hidden - of_days * _hidden(sums[REPORTERS]), 0)  # what all of them lack stays a gap
-        return cls(members, between, guessed, np.sqrt((size * size).mean()))
+        size_squared = (size * size).mean()
+        caution = 1 + CAUTION * squares / size_squared if size_squared else 1
+        return cls(members, caution * between, caution * guessed, np.sqrt(size_squared))
 
     def share(self, unread: int = 0) -> float:
         """The standard error as a share of the total, if `unread` more meters count as average members."""
