@@ -11,10 +11,12 @@ from polars.exceptions import ComputeError
 
 from wattcast import writing
 from wattcast.errors import BadInput
+from wattcast.fleet.ahead import map_ahead
 from wattcast.fleet.workers.work import Results
 from wattcast.reports.formats import csv_bytes
 
 COMPRESSION: Final = "snappy"  # forecasts hardly compress, so a quick codec loses little
+TABLES_AT_ONCE = 3
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Output:
             if self.form == "parquet":
                 results.scan(name).sink_parquet(stream, compression=COMPRESSION)
             elif self.form == "csv":
-                for at, table in enumerate(results.each(name)):
-                    stream.write(csv_bytes(table, header=not at))
+                tables = enumerate(results.each(name))
+                stream.writelines(map_ahead(lambda it: csv_bytes(it[1], not it[0]), tables, TABLES_AT_ONCE))
             else:
                 for at, table in enumerate(filter(len, results.each(name))):
                     stream.write(b"," if at else b"[")

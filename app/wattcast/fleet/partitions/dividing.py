@@ -2,13 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from wattcast.errors import BadInput
+from wattcast.fleet.ahead import map_ahead
 from wattcast.fleet.partitions.index import Partitions, partition_rows, save_chunk, scan_chunk
 from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.sources.files import FleetFiles
@@ -77,13 +77,8 @@ def _are_together(runs: pl.DataFrame) -> bool:
 
 def _through_disk(fleet: FleetFiles, folder: Path, advance: Advance, slow_work: bool) -> pl.DataFrame:
     """Sort chunks of rows by meter, save them and index them. A range of ids is a slice of each chunk."""
-    saved: list[Future[pl.Series]] = []
-    with ThreadPoolExecutor(CHUNKS_AT_ONCE) as threads:
-        for chunk in _chunks(fleet, advance):
-            saved.append(threads.submit(_save, chunk, fleet, folder, len(saved)))
-            if len(saved) >= CHUNKS_AT_ONCE:
-                saved[-CHUNKS_AT_ONCE].result()
-    probes = [each.result() for each in saved]
+    chunks = enumerate(_chunks(fleet, advance))
+    probes = list(map_ahead(lambda chunk: _save(*chunk, fleet, folder), chunks, CHUNKS_AT_ONCE))
     if not any(map(len, probes)):
         raise BadInput("file", f"No row has a meter's id in {fleet.meter_column!r}. Export it again.")
     firsts = _first_ids(pl.concat(probes).sort(), slow_work)
@@ -106,7 +101,7 @@ def _chunks(fleet: FleetFiles, advance: Advance) -> Iterator[Chunk]:
         yield chunk
 
 
-def _save(batches: Chunk, fleet: FleetFiles, folder: Path, number: int) -> pl.Series:
+def _save(number: int, batches: Chunk, fleet: FleetFiles, folder: Path) -> pl.Series:
     """Sort a chunk and save it, emptying `batches` to free them. Gives the ids of evenly spaced rows."""
     tables = ((file, pl.concat(batches.pop(file), how="vertical_relaxed")) for file in list(batches))
     chunk = Rows.joined([Rows.gathered(table, fleet.meter_column, file) for file, table in tables]).by_meter()

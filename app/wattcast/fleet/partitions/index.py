@@ -13,7 +13,7 @@ from wattcast.writing import write_errors
 
 GROUP_ROWS = 32_768  # a slice of a chunk reads whole row groups
 # The sizes depend on the fleet and the work alone, so that any machine or cluster makes the same partitions.
-SMALLEST_PARTITION_ROWS, LARGEST_PARTITION_ROWS = 20_000, 750_000
+SMALLEST_PARTITION_ROWS, LARGEST_PARTITION_ROWS = 20_000, 1_500_000
 ENOUGH_PARTITIONS = 32
 MOST_ROWS = 8_000_000  # in a partition, which only a single meter's rows can stretch so far
 
@@ -55,16 +55,13 @@ class Partitions:
         return self.index[first:stop]
 
     def _read(self, partition: int, kind: str) -> list[pl.DataFrame]:
-        def read(chunk: int, first: int, count: int) -> pl.DataFrame:
-            if kind == "rows" and not chunk_path(self.folder, chunk, kind).exists():
-                return self.fleet.files[chunk].slice(self.fleet.columns[1:], first, count)
+        slices = self._slices_of(partition).select("chunk", f"first_{kind}", kind).rows()
+        if not chunk_path(self.folder, slices[0][0], kind).exists():  # the rows were left in their files
+            return [self.fleet.files[file].slice(self.fleet.columns[1:], *rows) for file, *rows in slices]
+        for chunk, *_ in slices:
             if (chunk, kind) not in self._scans:
                 self._scans[chunk, kind] = scan_chunk(self.folder, chunk, kind)
-            return self._scans[chunk, kind].slice(first, count).collect()
-
-        return [
-            read(it["chunk"], it[f"first_{kind}"], it[kind]) for it in self._slices_of(partition).to_dicts()
-        ]
+        return pl.collect_all(self._scans[chunk, kind].slice(*rows) for chunk, *rows in slices)
 
 
 def partition_rows(fleet_rows: int, slow_work: bool) -> int:

@@ -5,11 +5,13 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from wattcast.errors import BadInput
+from wattcast.fleet.ahead import map_ahead
 from wattcast.meters.formats.delimited import (
     SNIFFED_CHARACTERS,
     find_separator,
@@ -22,6 +24,7 @@ from wattcast.meters.tables.header import find_table
 from wattcast.meters.tables.table import tidy
 from wattcast.meters.tables.title import title_unit, title_zone
 
+BLOCKS_AT_ONCE = 3
 _WITH_SECONDS = r":\d\d:(0[1-9]|[1-5]\d)"
 
 
@@ -69,8 +72,9 @@ class CsvForm:
 
     def batches(self, path: Path) -> Iterator[pl.DataFrame]:
         """All cells stay text, so that ids keep their zeros and the meter reader decides what is a number."""
-        for at, lines in enumerate(_blocks(path, self.encoding)):
-            grid = self._split(lines if at else lines[len(self.opening) :])
+        blocks = _blocks(path, self.encoding)
+        first = self._split(next(blocks)[len(self.opening) :])  # alone, as a look at the head needs no more
+        for grid in chain([first], map_ahead(self._split, blocks, BLOCKS_AT_ONCE)):
             cells = pl.DataFrame({name: grid[:, position] for position, name in self.names.items()})
             may_have_blank_lines = all(column.has_nulls() for column in cells)
             yield cells.filter(pl.any_horizontal(pl.all().is_not_null())) if may_have_blank_lines else cells
