@@ -16,7 +16,7 @@ RECENT_DAYS = 14
 
 def unusable_rows(spoken: str, values: Floats, length: int, step: Step, notes: RowsByNote) -> list[int]:
     """Judge (rows, `length` past steps and those ahead), and say why in `notes`."""
-    if not math.isnan(values.item(values.argmax())):  # which finds any NaN, and sooner than `isnan`
+    if _is_whole(values):
         return []
     known = values == values
     ahead, coming = values.shape[1] - length, known[:, length:].sum(axis=1)
@@ -47,8 +47,12 @@ def unusable_rows(spoken: str, values: Floats, length: int, step: Step, notes: R
 
 def fill_ahead(values: Float32s, past: int, step: Step) -> None:
     """Fill the gaps after the first `past` steps from the day before, in place."""
-    if not np.isnan(values[:, past:]).any():
+    if _is_whole(values[:, past:]):
         return
     for begin in range(past, values.shape[1], step.per_day):
         day = values[:, begin : begin + step.per_day]
         np.copyto(day, values[:, begin - step.per_day : begin], where=np.isnan(day))
+
+
+def _is_whole(values: Floats | Float32s) -> bool:
+    return not math.isnan(values.item(values.argmax()))  # which finds any NaN, and sooner than `isnan`
