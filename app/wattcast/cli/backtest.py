@@ -70,6 +70,6 @@ def backtest(
         if isinstance(totals, BacktestReport):
             return
         destination.send(totals.pieces(destination.form), totals.notes)
-        report = next(iter(totals.reports.values()))
+        report = totals.first
     if plot:
         save_plot(report.chart(), plot)

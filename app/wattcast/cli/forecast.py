@@ -59,7 +59,7 @@ def forecast(
             run_forecast.forecast_meters(found, options, rows, models, say, progress_bar, day_rows)
             return
         totals = run_forecast.forecast_totals(found, options, rows, models, say, progress_bar)
-        meter, site = None, next(iter(totals.reports.values())).outlook.site
+        meter, site = None, totals.first.outlook.site
         options = options.model_copy(update={"location": None})  # the total has its weather
     report = cache(partial(service.forecast, site, catalog, options, meter))  # a planner's input needs none
     if for_planner:

@@ -60,6 +60,6 @@ def score(
         result = score_fleet(found, forecasts, options, destination.as_fleet_output(), say, progress_bar)
         if not isinstance(result, ScoreReport):
             destination.send(result, result.notes)
-        report = result if isinstance(result, ScoreReport) else next(iter(result.reports.values()))
+        report = result if isinstance(result, ScoreReport) else result.first
     if plot:
         save_plot(report.chart(), plot)

@@ -23,6 +23,11 @@ class TotalsReport(Generic[R]):
     notes: list[str]
     failed: Mapping[str, str]  # the reason, by group
 
+    @property
+    def first(self) -> R:
+        """The only report, where there are no groups."""
+        return next(iter(self.reports.values()))
+
     def days(self: "TotalsReport[ForecastReport]") -> "TotalsReport[DaysReport]":
         reports = {group: it.days() for group, it in self.reports.items()}
         return TotalsReport(self.group_column, reports, self.meters, self.notes, self.failed)
