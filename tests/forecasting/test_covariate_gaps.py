@@ -25,3 +25,17 @@ def test_a_weather_forecast_counts_after_a_gap_of_two_days(home):
         return wattcast.forecast(home.energy_kwh, start=home.start, temperature=temperature, day=day).total
 
     assert total(8) - total(0) == pytest.approx(8 * 0.035 * 0.95 * 24, rel=0.5)
+
+
+@pytest.mark.parametrize(("first_event", "is_noted"), [(100, False), (PAST + 18, True), (PAST + 99, False)])
+def test_a_column_that_changes_for_the_first_time_ahead_is_noted(home, first_event, is_noted):
+    event = 1.0 * (np.arange(PAST + 24) >= first_event)
+    notes = wattcast.forecast(home.energy_kwh, covariates={"event": event}).notes
+    assert any("'event' does, as it never changes" in note for note in notes) == is_noted
+
+
+@pytest.mark.parametrize(("days_since", "is_noted"), [(2, True), (8, False)])
+def test_a_few_days_after_a_long_gap_leave_the_routine_unsure(home, days_since, is_noted):
+    readings = home.energy_kwh.copy()
+    readings[-50 * 24 : -days_since * 24] = np.nan
+    assert any("weekly routine" in note for note in wattcast.forecast(readings).notes) == is_noted

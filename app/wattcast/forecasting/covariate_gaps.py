@@ -45,6 +45,14 @@ def unusable_rows(spoken: str, values: Floats, length: int, step: Step, notes: R
     return np.flatnonzero(no_future | no_past).tolist()
 
 
+def note_unvaried(spoken: str, values: Floats, length: int, notes: RowsByNote) -> None:
+    """Say where one of the user's own columns changes for the first time in the steps ahead."""
+    lowest, highest = (it.reduce(values[:, :length], axis=1, keepdims=True) for it in (np.fmin, np.fmax))
+    is_new = (lowest == highest) & (np.abs(values[:, length:] - lowest) > 0)
+    if rows := np.flatnonzero(is_new.any(axis=1)).tolist():
+        notes[f"The model cannot tell what {spoken} does, as it never changes in the history."] = rows
+
+
 def fill_ahead(values: Float32s, past: int, step: Step) -> None:
     """Fill the gaps after the first `past` steps from the day before, in place."""
     if _is_whole(values[:, past:]):

@@ -61,7 +61,8 @@ def closed_days(text: str) -> range:
             return range(days[0], days[-1] + 1)
     raise BadInput(
         "closed",
-        f"Got the closed days {quoted(text)}. Give a date, or a span such as 2027-02-15/2027-02-19.",
+        f"Got the closed days {quoted(text)}. Give a date, or a span such as 2027-02-15/2027-02-19, "
+        "with the earlier day first.",
     )
 
 

@@ -21,6 +21,7 @@ MAX_READING = 1e30  # leaves room for a model's float32 sums
 STUCK_HOURS = 36
 DEAD_SHARE = 0.03  # of the site's usual busy reading
 LISTED_GLITCHES = 3
+ROUTINE_WEEKS = 4  # that a model takes the routine from
 RISING_HOURS = 20  # so long without a fall suggests a stuck meter, or a counter that is reset each midnight
 TOO_LARGE = f"The readings go beyond ±{MAX_READING:g}. Send them in a larger unit."
 COUNTER = (
@@ -107,6 +108,11 @@ def _look_closer(screened: Screened, rows: Integers, step: Step, least_present: 
             latest = " The latest hour is among them." if at_the_end else ""
             share = f"{count / per_hour:g} of the last {length / per_hour:g} hours"
             screened.note(row, f"No reading for {share}.{latest}")
+    earlier_weeks = missing[:, -ROUTINE_WEEKS * step.per_week : -6 * step.per_day]
+    for row in rows[earlier_weeks.all(axis=1) & (length >= step.per_week)].tolist():
+        screened.note(
+            row, "The latest weeks hold under six days of readings, so the weekly routine is unsure."
+        )
     for at in np.flatnonzero(false_zeros.any(axis=1)).tolist():
         screened.note(numbers[at], _on_false_zeros(load[at], np.flatnonzero(false_zeros[at]), step))
     for at in np.flatnonzero(glitches.any(axis=1)).tolist():

@@ -12,7 +12,7 @@ from wattcast.bounds import MAX_HORIZON_HOURS
 from wattcast.covariates import OWN_CHANNELS, covariate_named
 from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.calendar import Calendar, elapsed_index
-from wattcast.forecasting.covariate_gaps import RowsByNote, fill_ahead, unusable_rows
+from wattcast.forecasting.covariate_gaps import RowsByNote, fill_ahead, note_unvaried, unusable_rows
 from wattcast.runtime.manifest import ModelSpec
 from wattcast.runtime.tensors import CLOSED_CHANNEL, Float32s, Floats, Inputs, Integers, take_rows
 from wattcast.units import HOURS_PER_DAY, Step
@@ -121,6 +121,8 @@ def _channels(
         fill_ahead(values, past, step)
         judged = spec.looks_ahead and channel in spec.places
         unused = unusable_rows(covariate.spoken, given, length, step, window.notes) if judged else []
+        if judged and not covariate.channel:
+            note_unvaried(covariate.spoken, given, length, window.notes)
         yield channel, covariate.spoken, values, unused
     if any(calendar.closed for calendar in batch.calendars):
         places = zip(batch.calendars, window.layouts, strict=True)
