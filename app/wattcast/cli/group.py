@@ -1,6 +1,5 @@
 """A command group that starts quickly and reports curable errors as one sentence."""
 
-import os
 import shlex
 import sys
 from contextlib import suppress
@@ -35,9 +34,6 @@ class CommandGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._names:
             return None
-        if cmd_name != "serve" and sys.platform == "linux":
-            # Polars reads this on import. Huge pages save a fleet a tenth, but a server would keep them.
-            os.environ.setdefault("POLARS_THP", "1")
         command: click.Command = getattr(import_module(f"{self._package}.{cmd_name}"), cmd_name)
         return command
 
