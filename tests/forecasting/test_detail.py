@@ -182,6 +182,18 @@ def test_one_real_spike_in_four_weeks_hardly_raises_the_peaks_band(ask):
     assert spiked == pytest.approx(usual, rel=0.05)
 
 
+@pytest.mark.parametrize("lines_tomorrow", [0, 9])
+def test_a_day_unlike_any_before_has_a_total_and_a_peak_of_its_own(ask, lines_tomorrow):
+    site = workshop()
+    lines = np.append(np.random.default_rng(0).uniform(3, 6, 28), lines_tomorrow).repeat(96)
+    load = site.load + 10 * lines[:-96]  # each line draws 40 kW
+    site = make_site(load, MONDAY - timedelta(28), BRUSSELS, SiteOptions(), {"lines": lines}, step=QUARTERS)
+    answer = ask(site, step_minutes=15, daily=True, quantiles=(0.1, 0.9))
+    (day,), usual_kw = answer.days, 4 * load.mean()
+    assert day["peak_kw"] == pytest.approx(4 * answer.mean.max(), abs=0.12 * usual_kw)
+    assert list(day["total_quantiles"].values()) == pytest.approx([day["total"]] * 2, abs=0.2 * 24 * usual_kw)
+
+
 def test_a_glitch_in_the_hour_that_has_begun_does_not_upset_the_day(ask):
     site = workshop(MONDAY.replace(minute=30))
     usual = ask(site, step_minutes=15).forecast

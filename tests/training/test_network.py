@@ -94,6 +94,14 @@ def test_a_closed_day_gets_the_load_of_a_day_off(model):
     assert office.error(model) < 0.7
 
 
+@pytest.mark.parametrize("heating", [20, -20])
+def test_a_closure_of_another_season_is_moved_to_this_ones_base_load(model, heating):
+    office = Office(300)
+    office.load += 20 + heating * np.cos(2 * np.pi * office.day / 330)
+    office.shut([*range(-170, -156), 0])
+    assert office.error(model) < 1.5
+
+
 @pytest.mark.parametrize(("days", "weeks_shut"), [(28, 2), (120, 6)])
 def test_the_first_monday_after_closed_weeks_is_a_working_day(model, days, weeks_shut):
     office = Office(days)

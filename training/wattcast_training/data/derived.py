@@ -199,20 +199,20 @@ class Deriver:
         busy *= np.where(days[BRIDGE], rng.uniform(0.1, 1), 1)
         busy *= self._breaks(weekday)
         busy = np.where(rng.random(count) < log_uniform(self.rng, 0.002, 0.1), rng.random(count), busy)
-        busy *= np.exp(log_uniform(self.rng, 0.02, 0.3) * rng.normal(size=count))
+        unrest = rng.choice([1, 1, rng.uniform(0.1, 0.6)])  # a shop on timers has little
+        busy *= np.exp(unrest * log_uniform(self.rng, 0.02, 0.3) * rng.normal(size=count))
 
         hour, shape = np.arange(HOURS_PER_DAY), np.zeros((count, HOURS_PER_DAY))
         for block in range(rng.integers(1, 4)):
             opens = rng.uniform(5, 10) if block == 0 else rng.uniform(4, 19)
             length = rng.uniform(7, 14) if block == 0 else rng.uniform(1, 6)
-            late = rng.uniform(0, 0.8) * rng.normal(size=7)[weekday] + rng.uniform(0, 1) * rng.normal(
-                size=count
-            )
+            late = rng.uniform(0, 0.8) * rng.normal(size=7)[weekday]
+            late += unrest**2 * rng.uniform(0, 1) * rng.normal(size=count)
             rise = _sigmoid((hour - opens) / log_uniform(self.rng, 0.15, 1))
             fall = _sigmoid((opens + length + late[:, None] - hour) / log_uniform(self.rng, 0.15, 1.5))
             shape += (1 if block == 0 else rng.uniform(-0.3, 0.6)) * rise * fall
         activity = (busy[:, None] * shape.clip(0)).ravel()
-        noise = log_uniform(self.rng, 0.02, 0.25) * drift(self.rng, self.hours, log_uniform(self.rng, 0.3, 4))
+        noise = unrest * log_uniform(rng, 0.02, 0.25) * drift(rng, self.hours, log_uniform(rng, 0.3, 4))
         standing = log_uniform(self.rng, 0.04, 1.5) * np.exp(
             0.4 * noise + rng.uniform(0, 0.12) * drift(self.rng, self.hours, 100)
         )

@@ -14,6 +14,7 @@ from wattcast_training.data.noise import drift, known_mean, log_uniform, smooth
 from wattcast_training.data.sky import Sky
 
 SUN_SHARE, OWN_SHARE, CLOSED_SHARE = 0.55, 0.6, 0.22
+SEASON_DAYS = 30  # a closed day takes its load from about this many days around it
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Driven:
     def add_closures(self) -> None:
         rng, day = self.rng, self._hours() // HOURS_PER_DAY
         today, closed = day[self.past], np.zeros(len(day), bool)
-        for number in range(1 + rng.poisson(self.past / HOURS_PER_WEEK / 6)):
+        for number in range(1 + rng.poisson(min(self.past / HOURS_PER_WEEK / 6, 2))):
             length = rng.choice([1, 1, 2, 3, 5, 7, 9, 14, 16, 23, 42])
             # Most of what there is to learn lies in a closure, and in the days after it.
             first = rng.integers(-length, today) if number else today + 1 - rng.integers(length + 4)
@@ -97,12 +98,10 @@ class Driven:
         self.closed[:] = closed
 
         by_day = np.nan_to_num(self.load, nan=known_mean(self.load)).reshape(-1, HOURS_PER_DAY)
-        base = np.quantile(by_day, rng.uniform(0.03, 0.2))
-        quiet = np.tile(np.quantile(by_day, rng.uniform(0.02, 0.2), axis=0), len(by_day))
-        if self.day_off.any() and rng.random() < 0.6:  # the site's own days off, in another order
-            off_first = np.argsort(~self.day_off.reshape(by_day.shape), axis=0, kind="stable")
-            order = rng.integers(max(self.day_off.sum() // HOURS_PER_DAY, 1), size=len(by_day))
-            quiet = np.take_along_axis(by_day, off_first[order], axis=0).ravel()
+        days_off, seasons = self.day_off.reshape(by_day.shape), max(len(by_day) // SEASON_DAYS, 1)
+        share, like_days_off = rng.uniform(0.02, 0.2), rng.random() < 0.6
+        parts = zip(np.array_split(by_day, seasons), np.array_split(days_off, seasons), strict=True)
+        base, quiet = np.hstack([_quiet(rng, *part, share, like_days_off) for part in parts])
         shut = base + rng.choice([1, 1, rng.random(), 0.1]) * (quiet - base)
         shut += (
             log_uniform(rng, 0.03, 0.4) * self._usual_miss() * drift(rng, len(day), log_uniform(rng, 0.5, 20))
@@ -149,6 +148,16 @@ class Driven:
     def _usual_miss(self) -> float:
         lags = (HOURS_PER_DAY, HOURS_PER_WEEK)
         return min(known_mean(np.abs(self.load[lag:] - self.load[:-lag])) for lag in lags)
+
+
+def _quiet(rng: np.random.Generator, by_day: Floats, day_off: Flags, share: float, as_off: bool) -> Floats:
+    """(2, hours): these days' base load, and their quietest readings or their days off in another order."""
+    quiet = np.tile(np.quantile(by_day, share, axis=0), len(by_day))
+    if as_off and day_off.any():
+        off_first = np.argsort(~day_off, axis=0, kind="stable")
+        order = rng.integers(max(day_off.sum() // HOURS_PER_DAY, 1), size=len(by_day))
+        quiet = np.take_along_axis(by_day, off_first[order], axis=0).ravel()
+    return np.array([np.full(len(quiet), np.quantile(by_day, share)), quiet])
 
 
 def misforecast(rng: np.random.Generator, irradiance: Floats, size: float = 1) -> Floats:

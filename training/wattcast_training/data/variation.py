@@ -19,11 +19,13 @@ def vary_some(rng: np.random.Generator, spans: list[Series], share: float) -> li
 
 
 def _varied(rng: np.random.Generator, span: Series) -> Series:
-    """Another routine, other peaks, another base load or climate, or lasting changes. The size stays."""
+    """Another routine, clock, base load or climate, other peaks, or lasting changes. The size stays."""
     size = known_mean(np.abs(span.load)) or 1
     load, covariates = span.load.astype(float) / size, span.covariates.copy()
     if rng.random() < 0.4:
         load = np.sign(load) * np.abs(load) ** log_uniform(rng, 0.65, 1.5)
+    if rng.random() < 0.3 and span.irradiance is None:
+        load = np.roll(load, rng.integers(-2, 3))
     if rng.random() < 0.6:
         load *= np.exp(rng.uniform(0, 0.25) * _routine(rng, span))
     if rng.random() < 0.3:

@@ -28,10 +28,11 @@ class Recipe:
     learning_rate: float
     weight_decay: float
     caution: float  # times each level's normal score: on sources that were left out, bands were too narrow
+    trust: float = 1  # the share of each move that is kept, since some of it suits only the training sources
 
 
 RECIPES: dict[Part, Recipe] = {
-    "steps": Recipe(LEVELS, 64, 4, 1024, 0.004, 0.4, 1),
+    "steps": Recipe(LEVELS, 64, 4, 1024, 0.004, 0.4, 1, trust=0.85),
     "totals": Recipe(DAY_LEVELS, 48, 10, 256, 0.003, 0.2, 1.04),
     "peaks": Recipe(DAY_LEVELS, 48, 10, 256, 0.003, 0.2, 1.04),
 }
@@ -78,6 +79,7 @@ def fit_network(lesson: Lesson, recipe: Recipe) -> Mover:
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
+    network.shrink(recipe.trust)
     return network.eval()
 
 

@@ -1,5 +1,6 @@
 """Forecasts of the past by a frozen hourly model, turned into cases whose outcome is known."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -24,6 +25,7 @@ ROWS = 8  # moments of one site that share a call
 HISTORY_DAYS = (2, 3, 5, 7, 7, 10, 14, 21, *[28] * 14)
 HOURS_AHEAD = (24, 24, 24, 48, 48, 48, 72, 168, 168)
 STEPS_KEPT = 48  # of each forecast; neighbours teach much the same
+UNLIKE_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,30 @@ def _replay(teacher: Teacher, actual: Floats, model: Model, random: Generator) -
     rows = np.setdiff1d(np.arange(ROWS), list(screened.refused))
     if not len(rows):
         return None
+    followed = actual[origins[rows, None] - begun + np.arange(hours * per_hour)]
+    if not begun and random.random() < UNLIKE_SHARE:
+        factor, added = _unlike_any_past_day(hourly, random)
+        hourly, followed = factor * hourly + added, factor * followed + added[rows, 0] / per_hour
     basis = Basis.of(batch, screened, hourly, model.spec.levels).take(rows)
     allowed = [step for step in ANSWER_STEPS if step.minutes >= site.step.minutes]
     step = allowed[0 if random.random() < 0.7 else random.integers(len(allowed))]
-    return Replayed(
-        basis, actual[origins[rows, None] - begun + np.arange(hours * per_hour)], step, teacher.source
-    )
+    return Replayed(basis, followed, step, teacher.source)
+
+
+def _unlike_any_past_day(hourly: Float32s, random: Generator) -> tuple[float, Float32s]:
+    """A factor, and an energy to add to each row's hours, like a closure or a column that the model foresaw.
+
+    Without such days, the networks would pull every total and peak back to the past ones.
+    """
+    median = hourly[:, hourly.shape[1] // 2, None]
+    match random.choice(["adds", "grows", "shrinks"], p=[0.25, 0.2, 0.55]):
+        case "adds":
+            return 1.0, median.mean(axis=2, keepdims=True).clip(0) * random.uniform(0.5, 4)
+        case "grows":
+            return random.uniform(1.5, 4.5), 0 * median[..., :1]
+        case _:
+            factor = math.exp(random.uniform(-3.5, -0.5))
+            return factor, median.min(axis=2, keepdims=True).clip(0) * (1 - factor) * random.random()
 
 
 def _knowing_less(batch: Batch, random: Generator) -> Batch:

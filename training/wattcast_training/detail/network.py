@@ -38,6 +38,12 @@ class Mover(nn.Module):
         sums = self.gates(hidden).reshape(-1, SUMS, self.features) * features[:, None]
         return (self.direct(hidden) + sums.sum(2) @ self.mix).T
 
+    @torch.no_grad()
+    def shrink(self, share: float) -> None:
+        """Keep this share of every move."""
+        for parameter in (self.direct.weight, self.direct.bias, self.mix):
+            parameter *= share
+
     def to_onnx(self) -> bytes:
         buffer = io.BytesIO()
         with warnings.catch_warnings(action="ignore"):  # on the older exporter, which the models use too

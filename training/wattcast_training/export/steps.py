@@ -32,7 +32,8 @@ class Step(nn.Module):
         return self._method()(*inputs)
 
     def full(self, load: Tensor, covariates: Tensor, lead_days: Tensor) -> Tensor:
-        hours = load.size(1) + abs(covariates.size(2) - load.size(1))
+        ahead = abs(covariates.size(2) - load.size(1)) % (self.network.horizon_hours + HOURS_PER_DAY)
+        hours = load.size(1) + ahead
         return self.network.forecast(
             load, covariates.reshape(load.size(0), len(COVARIATES), hours), lead_days
         )

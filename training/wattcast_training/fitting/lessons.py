@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from wattcast.bounds import MAX_HORIZON_HOURS
 from wattcast.units import HOURS_PER_DAY
 from wattcast_training.data.derived import DERIVED_SHARES, Deriver
+from wattcast_training.data.drivers import Driven
 from wattcast_training.data.series import Series
 from wattcast_training.data.sky import Sky
-from wattcast_training.data.windows import Shape, WindowPool
+from wattcast_training.data.windows import Batch, Shape, WindowPool
 from wattcast_training.fitting.loss import batch_loss
 from wattcast_training.fitting.recipe import Recipe, source_shares
 from wattcast_training.networks import Network, SiteNetwork
@@ -21,6 +22,7 @@ from wattcast_training.networks.tensors import MAX_DAYS
 DERIVED_WEEKS = 14
 MOST_DERIVED = 1500  # series of each derived source
 SUNNY_BOOST = 3  # the few sources with a measured irradiance are drawn this much more often for the drivers
+OLD_CLOSURES_SHARE = 0.12  # of the drivers' batches, which have a year of history and nothing but closures
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,13 @@ def core_lesson(network: Network, series: list[Series], recipe: Recipe) -> Lesso
 
     def loss(rng: np.random.Generator, step: int) -> Tensor:
         if network.spec.architecture == "classic":
-            return _loss(network, pool, rng, recipe, Shape(history_days=7, with_covariates=True))
+            return _loss(network, _draw(pool, rng, recipe.batch_size, Shape(7, with_covariates=True)))
         # One model serves every request, so batches alternate between few inputs and many.
         with_covariates = step % 2 == 1
         usual_days = [MAX_DAYS] * 7 + [7] if with_covariates else [7] * 9
         days = rng.choice(usual_days + [int(rng.integers(7, MAX_DAYS + 1))] * (4 if with_covariates else 2))
-        return _loss(network, pool, rng, recipe, Shape(int(days), with_covariates, _lead_days(rng)))
+        shape = Shape(int(days), with_covariates, _lead_days(rng))
+        return _loss(network, _draw(pool, rng, recipe.batch_size, shape))
 
     return Lesson(network.core_parameters(), loss, "full")
 
@@ -54,9 +57,13 @@ def drivers_lesson(
     pool = WindowPool(series, shares, skies, recipe.varied_share)
 
     def loss(rng: np.random.Generator, step: int) -> Tensor:
+        if rng.random() < OLD_CLOSURES_SHARE:
+            year = Shape(int(rng.integers(120, 365)), True, _lead_days(rng), own_columns=0)
+            batch = _draw(pool, rng, recipe.batch_size // 2, year, Driven.add_closures)
+            return _loss(network, batch, remember=False)
         days = rng.choice([7, int(rng.integers(7, MAX_DAYS)), MAX_DAYS, FIT_DAYS], p=[0.12, 0.18, 0.55, 0.15])
         shape = Shape(int(days), True, _lead_days(rng), own_columns=int(rng.choice([0, 0, 0, 1, 1, 2, 4, 8])))
-        return _loss(network, pool, rng, recipe, shape, remember=False)
+        return _loss(network, _draw(pool, rng, recipe.batch_size, shape), remember=False)
 
     return Lesson(network.parameters_of("regression", "correction", "closed_days"), loss, "drivers")
 
@@ -71,14 +78,16 @@ def _lead_days(rng: np.random.Generator) -> tuple[int, ...]:
     return (0, int(rng.integers(1, MAX_HORIZON_HOURS // HOURS_PER_DAY))) if rng.random() < 0.25 else (0,)
 
 
-def _loss(
-    network: Network,
+def _draw(
     pool: WindowPool,
     rng: np.random.Generator,
-    recipe: Recipe,
+    size: int,
     shape: Shape,
-    **options: bool,
-) -> Tensor:
-    batch = pool.draw(rng, pool.pick_series(rng, recipe.batch_size), shape, degrade=True)
+    drive: Callable[[Driven], object] | None = None,
+) -> Batch:
+    return pool.draw(rng, pool.pick_series(rng, size), shape, degrade=True, drive=drive)
+
+
+def _loss(network: Network, batch: Batch, **options: bool) -> Tensor:
     batch = batch.to(next(network.parameters()).device)
     return batch_loss(network(**batch.inputs, **options), batch, network.spec.architecture)

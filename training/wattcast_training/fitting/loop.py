@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pytorch_optimizer import SOAP
 from torch import nn
 from tqdm import tqdm
 
@@ -15,7 +16,6 @@ from wattcast.errors import BadModel
 from wattcast.runtime.manifest import Architecture
 from wattcast_training.fitting.checkpoint import Checkpoint
 from wattcast_training.fitting.lessons import Lesson
-from wattcast_training.fitting.muon import Muon
 from wattcast_training.fitting.recipe import Recipe, learning_rate
 from wattcast_training.fitting.validation import Validation
 from wattcast_training.networks import Network
@@ -44,8 +44,8 @@ def train(
 ) -> Progress:
     """Train `network` on its device, and leave it with the weights that validated best, or else the last."""
     torch.set_flush_denormal(True)  # fading gradients would slow a CPU many times over
-    optimisers = _optimisers(lesson, recipe, network.spec.architecture)
-    parts: list[Any] = [network, *optimisers]
+    optimiser = _optimiser(lesson, recipe, network.spec.architecture)
+    parts: list[Any] = [network, optimiser]
     progress = Progress()
     if checkpoint and (state := checkpoint.load()):
         progress = Progress(**state["progress"])
@@ -61,7 +61,7 @@ def train(
     with tqdm(desc=label, total=recipe.steps, initial=progress.step, unit="batch", mininterval=1) as bar:
         while progress.step < recipe.steps:
             began = time.perf_counter()
-            progress.training_loss.append(_step(lesson, optimisers, recipe, progress.step))
+            progress.training_loss.append(_step(lesson, optimiser, recipe, progress.step))
             progress.seconds += time.perf_counter() - began
             progress.step += 1
             bar.update()
@@ -85,29 +85,34 @@ def train(
     return progress
 
 
-def _step(lesson: Lesson, optimisers: list[torch.optim.Optimizer], recipe: Recipe, step: int) -> float:
+def _step(lesson: Lesson, optimiser: torch.optim.Optimizer, recipe: Recipe, step: int) -> float:
     # Seeded by step, so a resumed run draws exactly what an unbroken one would.
     rng = np.random.default_rng([recipe.seed, step])
     torch.manual_seed(int(rng.integers(2**31)))
-    for optimiser in optimisers:
-        optimiser.zero_grad()
+    optimiser.zero_grad()
     loss = lesson.loss(rng, step)
     torch.autograd.backward(loss)
     if nn.utils.clip_grad_norm_(lesson.parameters.values(), 1.0).isfinite():
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = learning_rate(recipe, step)
-            optimiser.step()
+        for group in optimiser.param_groups:
+            group["lr"] = learning_rate(recipe, step)
+        optimiser.step()
     return loss.item()
 
 
-def _optimisers(lesson: Lesson, recipe: Recipe, architecture: Architecture) -> list[torch.optim.Optimizer]:
-    """Muon for a daily network's hidden matrices, and Adam for everything else."""
+def _optimiser(lesson: Lesson, recipe: Recipe, architecture: Architecture) -> torch.optim.Optimizer:
+    """Adam for the textbook network. For a daily one SOAP, with weight decay on its hidden matrices."""
+    if architecture == "classic":
+        return torch.optim.Adam(lesson.parameters.values(), betas=(0.9, 0.98), fused=True)
     matrices: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
     for name, parameter in lesson.parameters.items():
         hidden = "weight" in name and "head_out" not in name and min(parameter.shape) >= 16
-        (matrices if hidden and architecture == "daily" else others).append(parameter)
-    optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, betas=(0.9, 0.98), fused=True)]
-    if matrices:
-        optimisers.append(Muon(matrices, recipe.weight_decay))
-    return optimisers
+        (matrices if hidden else others).append(parameter)
+    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]
+    return SOAP(
+        groups,
+        betas=(0.95, 0.99),
+        weight_decay=recipe.weight_decay,
+        precondition_frequency=25,
+        max_precondition_dim=400,
+    )

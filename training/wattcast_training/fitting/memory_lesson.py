@@ -1,6 +1,7 @@
 """What the memory is trained on: long histories, in each of which many days are forecast at once."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,7 +11,6 @@ from wattcast.bounds import MAX_HORIZON_HOURS
 from wattcast.runtime.tensors import Integers
 from wattcast.units import HOURS_PER_DAY, HOURS_PER_WEEK
 from wattcast_training.data.derived import DERIVED_SHARES, Deriver
-from wattcast_training.data.hiding import MIN_PRESENT_HOURS
 from wattcast_training.data.series import Series
 from wattcast_training.data.variation import vary_some
 from wattcast_training.data.windows import as_served
@@ -28,6 +28,7 @@ DERIVED_WEEKS = (50, 98)
 MOST_DERIVED = 250  # series of each derived source and length
 ORIGINS = 7  # in each history, before the one at its end
 STEPS_WEIGHT = 0.3
+LONG_GAP_SHARE = 0.15
 
 
 def memory_lesson(network: SiteNetwork, series: list[Series], recipe: Recipe) -> Lesson:
@@ -44,6 +45,7 @@ def memory_lesson(network: SiteNetwork, series: list[Series], recipe: Recipe) ->
         long_enough = chances * (lengths >= min(hours, lengths.max()))
         picked = rng.choice(len(pool), recipe.batch_size, p=long_enough / long_enough.sum())
         spans = vary_some(rng, [_stretch(rng, pool[at], hours) for at in picked], recipe.varied_share)
+        spans = [_back_after_gap(rng, span) if rng.random() < LONG_GAP_SHARE else span for span in spans]
         return _loss(network, rng, spans, _targets(rng, days))
 
     return Lesson(network.parameters_of("memory"), loss, "year")
@@ -55,6 +57,13 @@ def _stretch(rng: np.random.Generator, series: Series, hours: int) -> Series:
     end = min(max(reading + rng.integers(MAX_HORIZON_HOURS + 1, hours), hours), len(series))
     end -= rng.integers(HOURS_PER_DAY)  # any time of day, also at either end of the series
     return series.cut(int(end) - hours, int(end))
+
+
+def _back_after_gap(rng: np.random.Generator, span: Series) -> Series:
+    """A meter that was silent for weeks until some days ago, so that only the memory knows its routine."""
+    load, back = span.load.copy(), len(span) - MAX_HORIZON_HOURS - rng.integers(HOURS_PER_DAY, HOURS_PER_WEEK)
+    load[back - rng.integers(HOURS_PER_WEEK, back // 2) : back] = np.nan
+    return replace(span, load=load) if np.isfinite(load[:back]).any() else span
 
 
 def _targets(rng: np.random.Generator, days: int) -> Integers:
@@ -112,7 +121,7 @@ def _replay(network: SiteNetwork, load: Tensor, covariates: Tensor, targets: Ten
         answers = network.forecast(
             histories, spans[:, days - MAX_DAYS].flatten(0, 1), torch.arange(leads).to(days)
         )
-        answers[histories[:, -HOURS_PER_WEEK:].isfinite().sum(1) < MIN_PRESENT_HOURS] = torch.nan
+        answers[histories[:, -HOURS_PER_WEEK:].isfinite().sum(1) < HOURS_PER_DAY] = torch.nan
         return answers.transpose(1, 2).reshape(len(load), -1, LEADS, HOURS_PER_DAY, MEAN + 1)
 
     return torch.cat([forecast(targets[:-1].flatten(), 1), forecast(targets[-1, :1], LEADS)], dim=1)

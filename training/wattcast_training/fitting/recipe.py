@@ -18,15 +18,15 @@ Part = Literal["core", "drivers", "memory"]
 class Recipe:
     steps: int
     batch_size: int
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.05
+    learning_rate: float = 1.2e-3
+    weight_decay: float = 0.03
     derived_share: float = 0.0
     varied_share: float = 0.0
     seed: int = 0
 
 
-NEW_CORE = Recipe(64_000, batch_size=192, derived_share=0.3)
-TRAINED_CORE = Recipe(4000, batch_size=192, learning_rate=4e-4, weight_decay=0, derived_share=0.35)
+NEW_CORE = Recipe(100_000, batch_size=192, derived_share=0.33, varied_share=0.45)
+TRAINED_CORE = replace(NEW_CORE, steps=4000, learning_rate=3.5e-4)
 DRIVERS = Recipe(7500, batch_size=64, derived_share=0.3, varied_share=0.4)
 MEMORY = Recipe(10_000, batch_size=4, derived_share=0.4, varied_share=0.5)
 
@@ -37,7 +37,9 @@ def default_recipes(
     """One meter teaches only the core: the other parts learn how sites differ."""
     recipes: dict[Part, Recipe]
     if spec.architecture == "classic":
-        recipes = {"core": Recipe(5000 if on_corpus else 500, batch_size=64, weight_decay=0)}
+        recipes = {
+            "core": Recipe(5000 if on_corpus else 500, batch_size=64, learning_rate=3e-3, weight_decay=0)
+        }
     elif on_corpus:
         recipes = {
             "core": TRAINED_CORE if core_is_trained else NEW_CORE,
@@ -45,7 +47,7 @@ def default_recipes(
             "memory": MEMORY,
         }
     else:
-        recipes = {"core": Recipe(1000, batch_size=64, learning_rate=1e-3)}
+        recipes = {"core": Recipe(1000, batch_size=64)}
     return {part: replace(recipe, steps=steps or recipe.steps, seed=seed) for part, recipe in recipes.items()}
 
 

@@ -3,6 +3,8 @@
 Tensors here are (batch, channels, days, 24), with the load standardised.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +14,16 @@ from wattcast_training.networks.correction import Gate, median_of, width_of
 from wattcast_training.networks.daily import STEPS, ladder
 
 RECENT_DAYS = 28
-CANDIDATES, EVIDENCE, SIZE = 8, 11, 48
+CANDIDATES, EVIDENCE, SIZE = 8, 12, 48
+QUIET_HOURS = 6
+
+
+class Past(NamedTuple):
+    load: Tensor
+    seen: Tensor
+    closed: Tensor
+    day_off: Tensor
+    zero: Tensor  # (batch, 1, 1, 1): the standardised value of no load at all
 
 
 def reopen(values: Tensor, seen: Tensor, closed: Tensor, day_off: Tensor) -> Tensor:
@@ -52,14 +63,11 @@ class ClosedDays(nn.Module):
         self.register_buffer("ladder", ladder(), persistent=False)
 
     def forward(
-        self, forecast: Tensor, load: Tensor, seen: Tensor, closed: Tensor, day_off: Tensor, lead_days: Tensor
+        self, forecast: Tensor, past: Past, closed_ahead: Tensor, off_ahead: Tensor, lead_days: Tensor
     ) -> Tensor:
-        """`forecast` is for an open site, as (batch, leads, 24, levels and mean)."""
+        """`forecast` is for an open site, as (batch, leads, 24, levels and mean). The flags are like it."""
+        load, seen, closed, day_off, _ = past
         days = load.size(2)
-        closed_ahead, off_ahead = (
-            each[:, :, lead_days + days].permute(0, 2, 3, 1) for each in (closed, day_off)
-        )
-        closed, day_off = closed[:, :, :days], day_off[:, :, :days]
         median, width = median_of(forecast), width_of(forecast)
 
         def each_lead(*rows: Tensor) -> Tensor:
@@ -73,7 +81,9 @@ class ClosedDays(nn.Module):
         off = _mean(load, recent * (day_off + 1e-4))
         # Until the site has been seen closed at some hour, its days off stand in.
         shut, stand_in = seen * closed, 1e-13 * recent * (day_off + 1e-4)
-        latest, usual = (_mean(load, shut * age**power + stand_in) for power in (-4, -1))
+        in_season = _in_this_season(past, age)
+        latest, usual = (_mean(in_season, shut * age**power + stand_in) for power in (-4, -1))
+        moved = each_lead(_mean((in_season - load).abs(), shut / age + stand_in))
         level = usual.mean(3, keepdim=True)
         base = off.topk(8, dim=3, largest=False)[0].mean(3, keepdim=True)
         last_night = _mean(load[:, :, -2:], seen[:, :, -2:] + 1e-6).amin(3, keepdim=True)
@@ -81,11 +91,11 @@ class ClosedDays(nn.Module):
             [each_lead(latest, usual, off, lowest, level, base, last_night), median], dim=-1
         )
 
-        scatter = _mean((load - usual).abs(), shut / age + stand_in)
+        scatter = _mean((in_season - usual).abs(), shut / age + stand_in)
         scatter = each_lead(0.5 * scatter + 0.5 * scatter.mean(3, keepdim=True))
         centre = candidates[..., :-1].mean(-1, keepdim=True)
         disagreement = (candidates[..., :-1] - centre).abs().mean(-1, keepdim=True)
-        unit = scatter + 0.3 * disagreement + 0.1 * width
+        unit = scatter + 0.3 * disagreement + 0.1 * (width + moved)
         counts = [torch.log((shut * age**power).sum(2, keepdim=True) + 1e-4) / 4 for power in (0, -1, -4)]
         lately = each_lead(closed[:, :, -1:], closed[:, :, -7:].mean(2, keepdim=True), closed[:, :, -1:, -1:])
         later = (lead_days > 0).float().view(-1, 1, 1).expand_as(unit)
@@ -95,7 +105,7 @@ class ClosedDays(nn.Module):
             lately,
             off_ahead,
             later,
-            *(torch.log(size / unit + 0.05) for size in (scatter, width, gap)),
+            *(torch.log(size / unit + 0.05) for size in (scatter, width, gap, moved)),
         ]
 
         hidden = torch.cat([2 * torch.tanh((candidates - centre) / (3 * unit)), *evidence], dim=-1)
@@ -118,6 +128,17 @@ class ClosedDays(nn.Module):
         )
         blended: Tensor = if_open + closed_ahead * (if_closed - if_open)
         return blended
+
+
+def _in_this_season(past: Past, age: Tensor) -> Tensor:
+    """Move each older day by how the site's standing load has changed since, as with a winter's heating."""
+    as_if_open = torch.where(past.seen > 0, reopen(past.load, past.seen, past.closed, past.day_off), 1e3)
+    is_whole = (past.seen.sum(3, keepdim=True) >= 2 * QUIET_HOURS).float()
+    then = as_if_open.topk(QUIET_HOURS, dim=3, largest=False)[0].mean(3, keepdim=True) * is_whole
+    now = _mean(then, is_whole * age**-2)
+    # A site that stands lower now has less to switch off.
+    ratio = (((now - past.zero).abs() + 0.1) / ((then - past.zero).abs() + 0.1)).clamp(max=1)
+    return past.load + is_whole * torch.tanh(age / 14) ** 2 * (now + ratio * (past.load - then) - past.load)
 
 
 def _mean(values: Tensor, weight: Tensor) -> Tensor:

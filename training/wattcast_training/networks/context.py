@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from wattcast.units import HOURS_PER_DAY
 from wattcast_training.networks.base import fill_unknown
-from wattcast_training.networks.tensors import COVARIATES
+from wattcast_training.networks.tensors import COVARIATES, MAX_DAYS, MAX_LEADS
 from wattcast_training.networks.weather import BOOST, DISTANCES, WeatherRegression
 
 HOUR_INPUTS, HOUR_HIDDEN = 19, 24
@@ -23,21 +23,28 @@ class Context(NamedTuple):
     weather_effect: Tensor  # (batch, 1, days, 24): the part of each anomaly that the weather explains
     weather_effect_ahead: Tensor  # (batch, leads, 1, 24)
     likeness: Tensor  # (batch, leads, days, 24): how much each past hour is like the coming one, 0 to 1
+    misses: Tensor  # (batch, 1, days, 24): what the weather and nearby days leave unexplained, squashed
     for_days: Tensor  # these three are added to the layers of those names
     for_trunk: Tensor
     for_head: Tensor
 
 
 class ContextNetwork(nn.Module):
-    recent_hours: Tensor
-    recent_day: Tensor
+    feeling: Tensor
+    day_before: Tensor
+    less_last_week: Tensor
     weekday_steps: Tensor
     phases: Tensor
 
     def __init__(self, day_size: int, trunk_size: int, head_size: int) -> None:
         super().__init__()
-        self.register_buffer("recent_hours", fading_mean(memory_hours=3), persistent=False)
-        self.register_buffer("recent_day", fading_mean(memory_hours=16), persistent=False)
+        # A product with a fixed table is one node of the graph, where slices and means would be several.
+        feeling = torch.stack([fading_mean(memory_hours) for memory_hours in (1e-3, 3, 16)])
+        self.register_buffer("feeling", feeling, persistent=False)
+        day = torch.arange(MAX_DAYS + MAX_LEADS)
+        same_day, in_last_week = torch.eye(len(day)), (day >= MAX_DAYS - 7) & (day < MAX_DAYS)
+        self.register_buffer("day_before", same_day[(day - 1).clamp(min=0)], persistent=False)
+        self.register_buffer("less_last_week", same_day - in_last_week / 7, persistent=False)
         self.register_buffer("weekday_steps", torch.tensor([0.0, 3, 4, 5]).view(4, 1, 1), persistent=False)
         self.register_buffer("phases", torch.tensor([0, math.pi / 2]).view(2, 1, 1), persistent=False)
         self.hour_in = nn.Linear(HOUR_INPUTS, HOUR_HIDDEN, bias=False)
@@ -61,7 +68,8 @@ class ContextNetwork(nn.Module):
         weather, traits, summary = torch.split(outputs, [WEATHER, LIKENESS, SUMMARY], dim=1)
 
         slopes, unexplained = self.regression(weather[:, :, :days], anomaly, seen, day_off[:, :, :days])
-        effect = _from_last_week((slopes @ weather.flatten(2)).reshape(batch, 1, -1, HOURS_PER_DAY), days)
+        effect = (slopes @ weather.flatten(2)).reshape(batch, 1, -1, HOURS_PER_DAY)
+        effect = self._from_last_week(days, effect.size(2)) @ effect
 
         traits = torch.cat([traits, BOOST * self.day_off_distance * day_off], dim=1)
         distance = (traits[:, :, ahead].unsqueeze(3) - traits[:, :, :days].unsqueeze(2)).abs().sum(1)
@@ -80,6 +88,7 @@ class ContextNetwork(nn.Module):
             effect[:, :, :days],
             effect[:, :, ahead].transpose(1, 2),
             torch.exp(-distance.clamp(max=12)),
+            misses,
             self.to_days(torch.cat([*summary.split(1, dim=1), squashed], dim=3)[:, :, :days]),
             self.to_trunk(_by_day(torch.cat([summary[:, :, ahead], coming, latest], dim=1))).unsqueeze(2),
             self.to_head(torch.cat([hidden_ahead, compared], dim=-1)),
@@ -89,25 +98,27 @@ class ContextNetwork(nn.Module):
         """Every input of the hourly layers; and among them, the temperature's swing and the days off."""
         by_day = covariates.reshape(covariates.size(0), len(COVARIATES), -1, HOURS_PER_DAY)
         temperature_c, hour, weekday, flags, nearby = torch.split(by_day, [1, 1, 1, 3, 1], dim=1)
-        temperature_c, known = fill_unknown(temperature_c)
-        hour, hour_known = fill_unknown(hour[:, :, days - 1 : days])
         nearby, _ = fill_unknown(nearby)
         flags = (flags > 0).float()  # quicker than `fill_unknown`
 
         # An unknown temperature is that hour's mean, so that it explains nothing.
-        warmth = (temperature_c - 14) / 8 * known
+        warmth, known = fill_unknown((temperature_c - 14) / 8)
         usual = warmth[:, :, :days].sum(2, keepdim=True) / known[:, :, :days].sum(2, keepdim=True).clamp(
             min=1
         )
-        warmth = warmth + (1 - known) * usual
-        two_days = torch.cat([torch.cat([warmth[:, :, :1], warmth[:, :, :-1]], dim=2), warmth], dim=-1)
-        felt = torch.cat([warmth, two_days @ self.recent_hours, two_days @ self.recent_day], dim=1)
-        swing = 2 * _from_last_week(felt, days)
+        warmth, all_days = warmth + (1 - known) * usual, warmth.size(2)
+        felt = torch.cat([self.day_before[:all_days, :all_days] @ warmth, warmth], dim=-1) @ self.feeling
+        swing = 2 * self._from_last_week(days, all_days) @ felt
 
-        clock = torch.sin(hour * (math.pi / 12) + self.phases) * hour_known
-        every_day = torch.cat([clock, shape, shape * 0 + 1], dim=1).repeat(1, 1, known.size(2), 1)
+        clock, _ = fill_unknown(torch.sin(hour[:, :, days - 1 : days] * (math.pi / 12) + self.phases))
+        every_day = torch.cat([clock, shape, shape * 0 + 1], dim=1).repeat(1, 1, all_days, 1)
         week = (weekday > self.weekday_steps).float()  # an unknown weekday passes no step
         return torch.cat([felt, swing, flags, nearby, known, week, every_day], dim=1), swing, flags[:, :1]
+
+    def _from_last_week(self, days: int, all_days: int) -> Tensor:
+        """(all days, all days): takes the mean of the history's last week off each day."""
+        these = slice(MAX_DAYS - days, MAX_DAYS - days + all_days)
+        return self.less_last_week[these, these]
 
 
 def fading_mean(memory_hours: float) -> Tensor:
@@ -121,10 +132,6 @@ def _each_hour(layer: nn.Linear, channels: Tensor) -> Tensor:
     # Expanded, PyTorch multiplies in place of transposing and copying; ONNX needs no such help.
     weight = layer.weight.expand(channels.size(0), -1, -1) if layer.training else layer.weight
     return weight @ channels
-
-
-def _from_last_week(channels: Tensor, days: int) -> Tensor:
-    return channels - channels[:, :, days - 7 : days].mean(2, keepdim=True)
 
 
 def _by_day(channels: Tensor) -> Tensor:

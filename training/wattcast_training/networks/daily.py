@@ -22,10 +22,10 @@ from wattcast_training.networks.base import (
     standardise,
 )
 from wattcast_training.networks.context import Context, ContextNetwork
-from wattcast_training.networks.tensors import LEVELS, MAX_DAYS, MEAN, MEDIAN
+from wattcast_training.networks.evidence import Evidence, LikeDays
+from wattcast_training.networks.tensors import LEVELS, MAX_DAYS, MAX_LEADS, MEAN, MEDIAN
 from wattcast_training.networks.weather import BOOST, DISTANCES
 
-MAX_LEADS = MAX_HORIZON_HOURS // HOURS_PER_DAY
 DAY_SIZE, TRUNK_SIZE, HEAD_SIZE = 64, 192, 64
 HEADS, KEY_SIZE = 6, 16
 HOURLY = 4  # numbers that the trunk hands to each hour
@@ -57,9 +57,12 @@ class DailyNetwork(Network):
     since_eve: Tensor
     ladder: Tensor
     least_width: Tensor
+    in_last_week: Tensor
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(spec)
+        self.evidence: Evidence | None = None  # the weights of format 1 have none
+        self.register_buffer("in_last_week", (torch.arange(MAX_DAYS, 0, -1) <= 7) / 7, persistent=False)
         self.context = ContextNetwork(DAY_SIZE, TRUNK_SIZE, HEAD_SIZE)
         self.day_in = RescalingLinear([(2 * HOURS_PER_DAY, SQUASHED), (HOURS_PER_DAY, 1)], DAY_SIZE)
         self.recurrent = Recurrent(spec, DAY_SIZE)
@@ -91,12 +94,26 @@ class DailyNetwork(Network):
         self.register_buffer("least_width", torch.zeros(2), persistent=False)  # for the median and the mean
 
     def forecast(self, load: Tensor, covariates: Tensor | None, lead_days: Tensor) -> Tensor:
-        history = _anomalies(load)
+        history = self._anomalies(load)
         history, context = self._take_out_weather(history, covariates, lead_days)
         plan = self._read_days(history, context, lead_days)
-        candidates = self._similar_days(history, plan, context, lead_days)
+        candidates, like_days = self._similar_days(history, plan, context, lead_days)
+        if context and self.evidence:
+            evidence = self.evidence(history.anomaly, like_days, context.misses, lead_days)
+            context = context._replace(for_head=context.for_head + evidence)
         return self._choose(candidates, history, plan, context).reshape(
             -1, MEAN + 1, lead_days.size(0) * HOURS_PER_DAY
+        )
+
+    def _anomalies(self, load: Tensor) -> Anomalies:
+        standardised = days, seen, level, _, divisor = standardise(load)
+        profile = last_week(days).sum(2, keepdim=True) / last_week(seen).sum(2, keepdim=True).clamp(min=1)
+        anomaly = (days - profile) * seen
+        count = days.size(2)
+        day_weights = DISTANCES * (0.75 * self.in_last_week[None, -count:] + 0.25 / count)
+        scale = (day_weights @ anomaly.abs()).mean(3, keepdim=True) + 0.01 * DISTANCES
+        return Anomalies(
+            standardised, anomaly / scale, scale, profile, torch.tanh(profile / DISTANCES), level / divisor
         )
 
     def _take_out_weather(
@@ -132,7 +149,7 @@ class DailyNetwork(Network):
 
     def _similar_days(
         self, history: Anomalies, plan: Plan, context: Context | None, lead_days: Tensor
-    ) -> Tensor:
+    ) -> tuple[Tensor, LikeDays]:
         """(batch, leads, 24, candidates): averages of like days, last week's readings, a smoother profile."""
         anomaly, seen = history.anomaly, history.standardised.seen
         first = -anomaly.size(2)
@@ -153,7 +170,8 @@ class DailyNetwork(Network):
         candidates = torch.cat(
             [as_they_were, as_if_begun_today, recent.expand(-1, lead_days.size(0), -1, -1)], dim=2
         )
-        return (candidates + context.weather_effect_ahead if context else candidates).transpose(2, 3)
+        candidates = candidates + context.weather_effect_ahead if context else candidates
+        return candidates.transpose(2, 3), LikeDays(attention, weight, attended, as_they_were)
 
     def _choose(self, candidates: Tensor, history: Anomalies, plan: Plan, context: Context | None) -> Tensor:
         """(batch, levels and mean, leads, 24): a blend of the candidates, corrected, with its band."""
@@ -163,7 +181,10 @@ class DailyNetwork(Network):
         hidden = self.head_in(torch.cat([torch.tanh(candidates), plan.hourly, about_hour], dim=3))
         hidden = hidden + plan.overall + self.hour_bias
         hidden = torch.relu(hidden + context.for_head if context else hidden)
-        hidden = hidden + torch.relu(self.head_middle(hidden))
+        middle = self.head_middle(hidden)
+        if context and self.evidence:
+            middle = middle + self.evidence.from_neighbours(hidden)
+        hidden = hidden + torch.relu(middle)
         choice, steps, shifts = self.head_out(hidden).split([CANDIDATES, STEPS, 2], dim=3)
         steps = steps.abs()
         # Corrections count in band widths, so that they stay small where the load is easy to foresee.
@@ -173,21 +194,6 @@ class DailyNetwork(Network):
         blend = blend.permute(0, 3, 1, 2) * history.scale + history.profile
         forecast: Tensor = blend * history.standardised.spread + history.standardised.level
         return forecast
-
-
-def _anomalies(load: Tensor) -> Anomalies:
-    standardised = days, seen, level, _, divisor = standardise(load)
-    profile = last_week(days).sum(2, keepdim=True) / last_week(seen).sum(2, keepdim=True).clamp(min=1)
-    anomaly = (days - profile) * seen
-    scale = 0.75 * DISTANCES * _mean_size(last_week(anomaly)) + 0.25 * DISTANCES * _mean_size(anomaly)
-    scale = scale + 0.01 * DISTANCES
-    return Anomalies(
-        standardised, anomaly / scale, scale, profile, torch.tanh(profile / DISTANCES), level / divisor
-    )
-
-
-def _mean_size(values: Tensor) -> Tensor:
-    return values.abs().mean((2, 3), keepdim=True)
 
 
 def _first_age_bias() -> Tensor:

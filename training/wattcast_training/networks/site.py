@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from wattcast.runtime.manifest import NetworkSpec
 from wattcast.units import HOURS_PER_DAY
 from wattcast_training.networks.base import Standardised, fill_unknown, places, total
-from wattcast_training.networks.closures import ClosedDays, reopen
-from wattcast_training.networks.daily import DailyNetwork
+from wattcast_training.networks.closures import ClosedDays, Past, reopen
+from wattcast_training.networks.daily import HEAD_SIZE, HEADS, DailyNetwork
 from wattcast_training.networks.drivers import HUGE, DriverCorrection, DriverRegression, Effect
+from wattcast_training.networks.evidence import Evidence
 from wattcast_training.networks.memory import BLOCK_DAYS, Memory
 from wattcast_training.networks.tensors import (
     ALL_TENSORS,
@@ -43,6 +44,7 @@ class SiteNetwork(DailyNetwork):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(spec)
         self.least_width[1] = 5  # so that a charger's mean can leave a band that is shut at zero
+        self.evidence = Evidence(HEADS, HEAD_SIZE)
         self.regression = DriverRegression()
         self.correction = DriverCorrection()
         self.closed_days = ClosedDays()
@@ -120,9 +122,12 @@ class SiteNetwork(DailyNetwork):
         was_open = history.seen * (1 - closed[:, :, :days])
         if_open = self.correction(_standardised(forecast, history), effect, history.days, was_open, lead_days)
         # The sun shines on closed days too, so they are compared without it.
-        sun_ahead = effect.of_sun[:, :, lead_days + days].permute(0, 2, 3, 1)
-        sunless = history.days - effect.of_sun[:, :, :days]
-        forecast = self.closed_days(if_open - sun_ahead, sunless, history.seen, closed, day_off, lead_days)
+        sun_ahead, closed_ahead, off_ahead = (
+            each[:, :, lead_days + days].permute(0, 2, 3, 1) for each in (effect.of_sun, closed, day_off)
+        )
+        sunless, zero = history.days - effect.of_sun[:, :, :days], -history.level / history.divisor
+        past = Past(sunless, history.seen, closed[:, :, :days], day_off[:, :, :days], zero.clamp(-1e6, 1e6))
+        forecast = self.closed_days(if_open - sun_ahead, past, closed_ahead, off_ahead, lead_days)
         return _in_own_unit(forecast + sun_ahead, history)
 
     def core_parameters(self) -> dict[str, nn.Parameter]:

@@ -38,17 +38,14 @@ class WeatherRegression(nn.Module):
         kind_weight, outlier_weight, penalty = (BOOST * self.log_settings).exp().unbind()
 
         # Each day is compared with nearby days of its kind, which removes the routine and slow drift.
-        signs = 2 * day_off - 1
+        signs = day_off - 0.5
         bias = (BOOST * self.lag_bias[self.lags] + self.not_itself)[:days, :days]
-        peers = torch.softmax(signs @ signs.transpose(2, 3) * kind_weight + bias, dim=-1)
+        peers = torch.softmax(signs @ signs.transpose(2, 3) * (4 * kind_weight) + bias, dim=-1)
         table = torch.cat([features, anomaly], dim=1) * seen
-        table = table * (peers @ seen) - peers @ table
+        table = (table * (peers @ seen) - peers @ table) * seen
         unusual = table[:, -1:]
-        weight = (
-            seen
-            * (BOOST * self.recency).exp()[-days:]
-            / (1 + outlier_weight * DISTANCES**2 * unusual * unusual)
-        )
+        recency = (BOOST * self.recency).exp()[-days:]
+        weight = recency / (1 + outlier_weight * DISTANCES**2 * unusual * unusual)
         moments = (table * weight).flatten(2) @ table.flatten(2).transpose(1, 2)
 
         # ONNX cannot solve equations. `step` is one step of gradient descent on [-slopes, 1],
@@ -58,4 +55,4 @@ class WeatherRegression(nn.Module):
         for _ in range(SQUARINGS):
             step = step @ step
         solution = step[:, -1:]
-        return -solution[:, :, :-1], (solution @ table.flatten(2)).view_as(anomaly) * seen
+        return -solution[:, :, :-1], (solution @ table.flatten(2)).view_as(anomaly)
