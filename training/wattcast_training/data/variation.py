@@ -34,7 +34,7 @@ def _varied(rng: np.random.Generator, span: Series) -> Series:
         covariates[TEMPERATURE] = (covariates[TEMPERATURE] - 15) * rng.uniform(0.8, 1.25) + rng.normal(
             15, 2.5
         )
-    if rng.random() < 0.12:
+    if rng.random() < 0.2:
         for hour in rng.integers(len(load), size=1 + len(load) // (WEEKS_BETWEEN_CHANGES * HOURS_PER_WEEK)):
             load[:hour] = _before_change(rng, load, span)[:hour]
     load *= size / (known_mean(np.abs(load)) or 1)
