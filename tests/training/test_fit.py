@@ -156,6 +156,13 @@ def test_a_varied_series_differs_but_keeps_its_size_and_gaps(corpus):
         assert np.isnan(each.load[110:190]).all() and np.isfinite(each.load).mean() > 0.8
 
 
+def test_a_window_that_its_drivers_leave_flat_can_still_be_scored(corpus):
+    pool, rng = WindowPool(read_corpus(corpus)), np.random.default_rng(0)
+    shape = Shape(28, True, own_columns=0)
+    batch = pool.draw(rng, pool.pick_series(rng, 4), shape, drive=lambda site: site.load.fill(0))
+    assert (batch.difficulty > 0).all()
+
+
 def test_validation_hours_all_come_after_training_hours():
     hours = np.arange(2000, dtype=np.float32)
     training, validation = split_in_time(

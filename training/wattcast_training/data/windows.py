@@ -108,7 +108,8 @@ class WindowPool:
             for each in driven:
                 drive(each) if drive else each.add_any(self.skies, shape.own_columns)
             load[:, begin:] = [each.load for each in driven]
-            difficulty = np.sqrt((difficulty + 0.01 * _difficulty(load)) * _difficulty(load))
+            as_driven = _difficulty(load)  # zero where made-up panels leave a meter no imports
+            difficulty = np.sqrt((difficulty + 0.01 * as_driven) * (as_driven + 0.01 * difficulty))
             inputs["drivers"] = np.array([(each.irradiance, each.closed) for each in driven])
             inputs["own"] = np.array([each.own for each in driven])
             inputs = {
