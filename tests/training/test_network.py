@@ -99,7 +99,14 @@ def test_a_closure_of_another_season_is_moved_to_this_ones_base_load(model, heat
     office = Office(300)
     office.load += 20 + heating * np.cos(2 * np.pi * office.day / 330)
     office.shut([*range(-170, -156), 0])
-    assert office.error(model) < 1.5
+    assert office.error(model) < 0.5 + 0.07 * office.load[-24:].mean()  # that closure's load was 40 away
+
+
+def test_a_first_closed_day_is_like_sunday_where_saturdays_are_worked(model):
+    office = Office(28)
+    office.load += 7 * ((office.day % 7 == 5) & (office.hour >= 8) & (office.hour < 18))
+    office.shut([0])
+    assert office.error(model) < 0.7
 
 
 @pytest.mark.parametrize(("days", "weeks_shut"), [(28, 2), (120, 6)])

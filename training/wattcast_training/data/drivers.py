@@ -103,9 +103,8 @@ class Driven:
         parts = zip(np.array_split(by_day, seasons), np.array_split(days_off, seasons), strict=True)
         base, quiet = np.hstack([_quiet(rng, *part, share, like_days_off) for part in parts])
         shut = base + rng.choice([1, 1, rng.random(), 0.1]) * (quiet - base)
-        shut += (
-            log_uniform(rng, 0.03, 0.4) * self._usual_miss() * drift(rng, len(day), log_uniform(rng, 0.5, 20))
-        )
+        sway = np.minimum(self._usual_miss(), abs(base) + 0.05 * self._usual_miss())
+        shut += log_uniform(rng, 0.03, 0.4) * sway * drift(rng, len(day), log_uniform(rng, 0.5, 20))
         shut -= rng.choice([0, rng.uniform(0, 0.25), rng.uniform(0, 0.8)]) * abs(base)
         still_used = rng.choice([0, 0, 0, rng.uniform(0, 0.3), rng.random()])
         self.load = np.where(closed, shut + still_used * (self.load - shut), self.load)
@@ -151,12 +150,13 @@ class Driven:
 
 
 def _quiet(rng: np.random.Generator, by_day: Floats, day_off: Flags, share: float, as_off: bool) -> Floats:
-    """(2, hours): these days' base load, and their quietest readings or their days off in another order."""
+    """(2, hours): these days' base load, and their quietest readings or their quieter days off shuffled."""
     quiet = np.tile(np.quantile(by_day, share, axis=0), len(by_day))
     if as_off and day_off.any():
         off_first = np.argsort(~day_off, axis=0, kind="stable")
-        order = rng.integers(max(day_off.sum() // HOURS_PER_DAY, 1), size=len(by_day))
-        quiet = np.take_along_axis(by_day, off_first[order], axis=0).ravel()
+        days_off = np.take_along_axis(by_day, off_first[: max(day_off.sum() // HOURS_PER_DAY, 1)], axis=0)
+        quieter = np.argsort(days_off.sum(axis=1))[: len(days_off) // 2 + 1]
+        quiet = days_off[rng.choice(quieter, len(by_day))].ravel()
     return np.array([np.full(len(quiet), np.quantile(by_day, share)), quiet])
 
 

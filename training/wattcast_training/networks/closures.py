@@ -14,7 +14,7 @@ from wattcast_training.networks.correction import Gate, median_of, width_of
 from wattcast_training.networks.daily import STEPS, ladder
 
 RECENT_DAYS = 28
-CANDIDATES, EVIDENCE, SIZE = 8, 12, 48
+CANDIDATES, EVIDENCE, SIZE = 8, 13, 48
 QUIET_HOURS = 6
 
 
@@ -66,7 +66,7 @@ class ClosedDays(nn.Module):
         self, forecast: Tensor, past: Past, closed_ahead: Tensor, off_ahead: Tensor, lead_days: Tensor
     ) -> Tensor:
         """`forecast` is for an open site, as (batch, leads, 24, levels and mean). The flags are like it."""
-        load, seen, closed, day_off, _ = past
+        load, seen, closed, _, zero = past
         days = load.size(2)
         median, width = median_of(forecast), width_of(forecast)
 
@@ -78,9 +78,10 @@ class ClosedDays(nn.Module):
         recent = seen * torch.exp(-(age / 14).clamp(max=20))
         lowest = torch.where(seen > 0, load, 1e3)[:, :, -RECENT_DAYS:].amin(2, keepdim=True)
         lowest = torch.minimum(lowest, _mean(load, recent))
-        off = _mean(load, recent * (day_off + 1e-4))
-        # Until the site has been seen closed at some hour, its days off stand in.
-        shut, stand_in = seen * closed, 1e-13 * recent * (day_off + 1e-4)
+        quiet = _quiet_days_off(past, recent)
+        off = _mean(load, quiet)
+        # Until the site has been seen closed at some hour, those days stand in.
+        shut, stand_in = seen * closed, 1e-13 * quiet
         in_season = _in_this_season(past, age)
         latest, usual = (_mean(in_season, shut * age**power + stand_in) for power in (-4, -1))
         moved = each_lead(_mean((in_season - load).abs(), shut / age + stand_in))
@@ -95,17 +96,17 @@ class ClosedDays(nn.Module):
         scatter = each_lead(0.5 * scatter + 0.5 * scatter.mean(3, keepdim=True))
         centre = candidates[..., :-1].mean(-1, keepdim=True)
         disagreement = (candidates[..., :-1] - centre).abs().mean(-1, keepdim=True)
-        unit = scatter + 0.3 * disagreement + 0.1 * (width + moved)
+        unit = scatter + 0.3 * disagreement + 0.1 * width
         counts = [torch.log((shut * age**power).sum(2, keepdim=True) + 1e-4) / 4 for power in (0, -1, -4)]
         lately = each_lead(closed[:, :, -1:], closed[:, :, -7:].mean(2, keepdim=True), closed[:, :, -1:, -1:])
         later = (lead_days > 0).float().view(-1, 1, 1).expand_as(unit)
-        gap = (median - centre).abs()
+        gap, standing = (median - centre).abs(), each_lead((base - zero).abs())
         evidence = [
             each_lead(*counts).clamp(max=1),
             lately,
             off_ahead,
             later,
-            *(torch.log(size / unit + 0.05) for size in (scatter, width, gap, moved)),
+            *(torch.log(size / unit + 0.05) for size in (scatter, width, gap, moved, standing)),
         ]
 
         hidden = torch.cat([2 * torch.tanh((candidates - centre) / (3 * unit)), *evidence], dim=-1)
@@ -128,6 +129,14 @@ class ClosedDays(nn.Module):
         )
         blended: Tensor = if_open + closed_ahead * (if_closed - if_open)
         return blended
+
+
+def _quiet_days_off(past: Past, recent: Tensor) -> Tensor:
+    """Each hour's weight. Busier days off count little, since a site may work on Saturdays."""
+    weight = recent * (past.day_off + 1e-4)
+    above = ((past.load - _mean(past.load, weight)) * weight).sum(3, keepdim=True)
+    above = above / weight.sum(3, keepdim=True).clamp(min=1e-30)
+    return weight * (torch.sigmoid(-6 * above) + 1e-3)
 
 
 def _in_this_season(past: Past, age: Tensor) -> Tensor:
