@@ -15,9 +15,9 @@ from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import HOURS_PER_DAY
 
 # A margin is this share of the site's mean load, plus this share of the band's upper half.
-MEAN_SHARE, BAND_SHARE = 0.16, 0.7
+MEAN_SHARE, BAND_SHARE = 0.12, 0.7
 DAYTIME = range(6, 22)
-DAYTIME_EXTRA = 0.9  # people come and go by day, and the band does not foresee all of that
+DAYTIME_EXTRA = 1.4  # people come and go by day, and the band does not foresee all of that
 # By the hours on end: how many margins each of them must lie over the forecast, or else their mean.
 STEADY_MARGINS = {2: 8.0, 3: 3.0, 4: 1.6, 6: 1.0}
 MEAN_MARGINS = {8: 4.5}
