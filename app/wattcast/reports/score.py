@@ -54,7 +54,7 @@ class ScoreReport:
                 f"Its {percent(scored.card.bands[name])} band held {percent(scored.card.band_held(name))}."
             )
         if scored.unmeasured:
-            sentences.append(f"No reading to compare with: {_hours(scored.unmeasured)}.")
+            sentences.append(f"No usable reading to compare with: {_hours(scored.unmeasured)}.")
         return " ".join(sentences)
 
     def text(self) -> str:
