@@ -23,6 +23,7 @@ from wattcast.runtime.catalog import Catalog
 from wattcast.weather.sites import forecast_need
 
 QUICK_HOURS = 672  # of history
+PLAIN_FIELDS = {"readings", "hours", "model"}
 
 
 def site_of(request: ForecastRequest, hours: int | None) -> Site:
@@ -31,16 +32,17 @@ def site_of(request: ForecastRequest, hours: int | None) -> Site:
 
 
 def job_of(request: ForecastRequest, catalog: Catalog) -> Job:
-    if len(request.model_fields_set) == 1:  # readings alone leave nothing to check, which saves 8%
-        site, plain = Site(as_floats(request.readings)), _plain_job(catalog, len(request.readings))
+    if request.model_fields_set <= PLAIN_FIELDS:  # they leave nothing to check, which saves 8%
+        site = Site(as_floats(request.readings))
+        plain = _plain_job(catalog, len(site.load), request.hours, request.model)
         return Job(site, plain.model, plain.span, plain.levels, plain.length, plain.detail, plain.limit_kw)
     return job_for(site_of(request, request.hours_asked), catalog[request.model], request)
 
 
 @lru_cache(maxsize=64)
-def _plain_job(catalog: Catalog, count: int) -> Job:
-    options = ForecastOptions()
-    return job_for(Site(np.broadcast_to(0.0, count)), catalog[options.model], options)
+def _plain_job(catalog: Catalog, count: int, hours: int | None, model: str) -> Job:
+    options = ForecastOptions(hours=hours, model=model)
+    return job_for(Site(np.broadcast_to(0.0, count)), catalog[model], options)
 
 
 class ForecastRoute:
