@@ -35,10 +35,19 @@ def test_a_location_gives_the_forecast_that_its_weather_would(meteo, heated):
     sun = made_up(PLACE, "shortwave_radiation", seconds + HOUR)
     carried = home.forecast(temperature=home.temperature(), irradiance=sun)
     np.testing.assert_allclose(located.forecast, carried.forecast, atol=1e-5)
-    actual = 2.6 - 0.1 * home.temperature()[-24:]
-    assert np.abs(located.forecast - actual).mean() < 0.7 * np.abs(home.forecast().forecast - actual).mean()
     assert CREDIT in located.notes
     assert len(meteo.calls) == 1
+
+
+def test_weather_halves_a_heated_homes_error_over_a_week(heated):
+    errors = []
+    for day in range(7):  # on some, the weather is too like yesterday's to help
+        home = heated(end=NEW_YEAR_2024 + (40 + day) * DAY)
+        actual = 2.6 - 0.1 * home.temperature()[-24:]
+        both = home.forecast(temperature=home.temperature()), home.forecast()
+        errors.append([np.abs(it.forecast - actual).mean() for it in both])
+    with_weather, without = np.mean(errors, axis=0)
+    assert with_weather < 0.5 * without
 
 
 def test_temperature_is_from_an_hours_start_and_radiation_from_its_end(meteo):
