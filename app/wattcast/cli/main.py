@@ -1,21 +1,22 @@
 """The `wattcast` command."""
 
-import os
-import sys
+from contextlib import nullcontext
 
 import click
 
 from wattcast.cli.group import CommandGroup
+from wattcast.cli.start_up import quick_imports
 
 FILE_COMMANDS = ["read", "forecast", "backtest", "score", "check"]
+MODEL_COMMANDS = ["forecast", "backtest", "check"]
 
 
 class _Commands(CommandGroup):
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in FILE_COMMANDS and sys.platform == "linux":
-            # Polars reads this on import. Huge pages save a fleet a tenth, but a server would keep them.
-            os.environ.setdefault("POLARS_THP", "1")
-        return super().get_command(ctx, cmd_name)
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        with quick_imports(args[0] in MODEL_COMMANDS) if args[0] in FILE_COMMANDS else nullcontext():
+            return super().resolve_command(ctx, args)
 
 
 main = _Commands(

@@ -29,9 +29,11 @@ class Rows:
         """Like `of`, but where meters take turns, first bring each one's rows together, in their order."""
         ids, head = table[meter_column], table[meter_column].head(1000)
         if 2 * len(head.rle()) > len(head):
-            # Text is quick to sort only where long stretches of it are in order.
-            together = table.sort(meter_column if head.is_sorted() else ids.hash(), maintain_order=True)
-            rows = cls.of(together, meter_column, file)
+            # Numbers are quick to sort, and text only where long stretches of it are in order.
+            keys = ids.cast(pl.Int64, strict=False) if ids.dtype == pl.String else ids
+            if keys.has_nulls() or not keys.dtype.is_numeric():
+                keys = ids if head.is_sorted() else ids.hash()
+            rows = cls.of(table.sort(keys, maintain_order=True), meter_column, file)
             if rows.runs["meter"].n_unique() == rows.runs.height:  # or else an id is spelled in two ways
                 return rows
         return cls.of(table, meter_column, file)

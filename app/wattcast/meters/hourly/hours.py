@@ -9,7 +9,8 @@ from wattcast.meters.limits import check_span
 from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import HALF_HOURS, HOURLY, MS_PER_HOUR, QUARTERS, Step
 
-ROWS_AT_ONCE = 200_000  # ten years of minutes at once would take 400 MB more
+ROWS_AT_ONCE = 16_384  # so few stay in the processor's cache
+MOST_SAMPLED = 200_000  # intervals, to tell their step
 SETTLED_AFTER = 12 * MS_PER_HOUR  # a step that is kept for this long is the meter's own
 SHORT_SHARE = 0.4  # of a step; a reading no longer than this blurs it little by crossing its edge
 
@@ -44,10 +45,10 @@ class Hours:
 
     def between(self, first: int, end: int) -> "Hours":
         """The hours from `first` to `end`, NaN beyond those that are held."""
-        at = np.arange((end - first) // MS_PER_HOUR) + round((first - self.first) / MS_PER_HOUR)
-        inside = (at >= 0) & (at < len(self.by_hour))
-        values = np.full((len(at), self.step.per_hour), np.nan)
-        values[inside] = self.by_hour[at[inside]]
+        values = np.full(((end - first) // MS_PER_HOUR, self.step.per_hour), np.nan)
+        skipped = round((first - self.first) / MS_PER_HOUR)
+        held = self.by_hour[max(skipped, 0) : max(skipped + len(values), 0)]
+        values[max(-skipped, 0) :][: len(held)] = held
         return replace(self, first=first, values=values.ravel())
 
     def trimmed(self) -> "Hours":
@@ -90,7 +91,7 @@ def crosses_an_hour(starts: Integers, ends: Integers, phase: int) -> Flags:
 
 def finest_step(starts: Integers, ends: Integers, phase: int) -> Step:
     """The shortest step that the intervals tell for half a day, or for half of their time."""
-    every = len(starts) // ROWS_AT_ONCE + 1
+    every = len(starts) // MOST_SAMPLED + 1
     starts, lengths = starts[::every], np.maximum(ends[::every] - starts[::every], 1)
     on_the_clock = (starts - phase) % lengths == 0
     for step in (QUARTERS, HALF_HOURS):
@@ -115,16 +116,17 @@ def sum_into_hours(
     count = ((ends.max(where=known, initial=first) - first) // MS_PER_HOUR + 1) * step.per_hour
     (covered, total), pending = np.zeros((2, count)), []
     for at in range(0, len(known), ROWS_AT_ONCE):
-        rows = at + np.flatnonzero(known[at : at + ROWS_AT_ONCE])
-        place = (starts[rows] - first) // size
-        while len(rows):  # once for each step that the longest interval touches
+        rows = slice(at, at + ROWS_AT_ONCE)
+        start, end, used = (each[rows][known[rows]] for each in (starts, ends, energy))
+        place = (start - first) // size
+        while len(place):  # once for each step that the longest interval touches
             opens = first + place * size
-            overlap = np.minimum(ends[rows], opens + size) - np.maximum(starts[rows], opens)
-            covered += np.bincount(place, overlap, count)
-            total += np.bincount(place, energy[rows] * (overlap / (ends[rows] - starts[rows])), count)
-            runs_on = ends[rows] > opens + size
-            rows, place = rows[runs_on], place[runs_on] + 1
-            pending.append(np.column_stack([starts[rows], ends[rows]]))
+            overlap = (np.minimum(end, opens + size) - np.maximum(start, opens)).astype(np.float64)
+            np.add.at(covered, place, overlap)
+            np.add.at(total, place, used * (overlap / (end - start)))
+            runs_on = np.flatnonzero(end > opens + size)
+            start, end, used, place = start[runs_on], end[runs_on], used[runs_on], place[runs_on] + 1
+            pending.append(np.column_stack([start, end]))
     return Hours(first, np.where(covered == size, total * step.per_hour, np.nan), step, tuple(pending))
 
 

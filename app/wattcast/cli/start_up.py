@@ -1,0 +1,33 @@
+"""Make the commands that read files start and end sooner."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+
+
+@contextmanager
+def quick_imports(with_model: bool) -> Iterator[None]:
+    """Import a command in this context. `with_model` opens the default model on another core meanwhile."""
+    if sys.platform == "linux":
+        # Polars reads this on import. Huge pages save a fleet a tenth, but a server would keep them.
+        os.environ.setdefault("POLARS_THP", "1")
+    gc.disable()  # modules are never garbage, so they need no search now, later or on exit
+    try:
+        if with_model:
+            _default_model()
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@cache  # which keeps the model in use, for the command to find
+def _default_model() -> Future[object]:
+    from wattcast.options import DEFAULT_MODEL
+    from wattcast.runtime.catalog import Catalog
+
+    return ThreadPoolExecutor(1).submit(Catalog().__getitem__, DEFAULT_MODEL)
