@@ -28,8 +28,10 @@ def test_a_file_for_each_day_in_many_chunks_gives_the_same(homes, saved, table_o
 
 @pytest.mark.parametrize("padded", [False, True], ids=["plain ids", "some padded"])
 @pytest.mark.parametrize("descending", [False, True], ids=["ids in order", "ids out of order"])
-def test_meters_that_take_turns_keep_their_rows_in_order(descending, padded):
-    meters = sorted((f"m{at:04}" for at in range(1200)), reverse=descending)
+@pytest.mark.parametrize("spellings", [["m{:04}"], ["{}"], ["{:04}", "{:05}"]], ids=str)
+def test_meters_that_take_turns_keep_their_rows_in_order(spellings, descending, padded):
+    meters = [it.format(at) for at in range(1200 // len(spellings)) for it in spellings]
+    meters = meters[::-1] if descending else meters
     ids = [meter + " " * (padded and hour % 2) for hour in range(4) for meter in meters]
     rows = Rows.gathered(
         pl.DataFrame({"meter": ids, "hour": np.arange(4).repeat(1200)}), "meter", 0

@@ -13,8 +13,7 @@ from functools import cache
 def quick_imports(with_model: bool) -> Iterator[None]:
     """Import a command in this context. `with_model` opens the default model on another core meanwhile."""
     if sys.platform == "linux":
-        # Polars reads this on import. Huge pages save a fleet a tenth, but a server would keep them.
-        os.environ.setdefault("POLARS_THP", "1")
+        _tune_polars_memory()
     gc.disable()  # modules are never garbage, so they need no search now, later or on exit
     try:
         if with_model:
@@ -23,6 +22,14 @@ def quick_imports(with_model: bool) -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _tune_polars_memory() -> None:
+    """Polars reads these on import. They save a fleet time and memory, but a server would keep more."""
+    os.environ.setdefault("POLARS_THP", "1")  # huge pages
+    # With few arenas, and none apart for large blocks, what one thread frees serves the others.
+    arenas = max((os.cpu_count() or 1) // 2, 1)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"oversize_threshold:0,narenas:{arenas}")
 
 
 @cache  # which keeps the model in use, for the command to find

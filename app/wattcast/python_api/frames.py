@@ -44,6 +44,8 @@ class Like:
         if self.ids is None:
             return texts
         spelled = tidy(self.ids.to_frame()).to_series()
+        if spelled.equals(self.ids, check_dtypes=True):
+            return texts
         once = spelled.is_first_distinct()
         return self.ids.filter(once).gather(_places(texts, spelled.filter(once))).alias(texts.name)
 

@@ -11,6 +11,8 @@ from wattcast.meters.hourly.segments import consecutive
 from wattcast.meters.tables.table import tidy
 from wattcast.runtime.tensors import Integers
 
+HEAD_ROWS = 1000  # that show the order of a table
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -27,13 +29,9 @@ class Rows:
     @classmethod
     def gathered(cls, table: pl.DataFrame, meter_column: str, file: int) -> "Rows":
         """Like `of`, but where meters take turns, first bring each one's rows together, in their order."""
-        ids, head = table[meter_column], table[meter_column].head(1000)
+        head = table[meter_column].head(HEAD_ROWS)
         if 2 * len(head.rle()) > len(head):
-            # Numbers are quick to sort, and text only where long stretches of it are in order.
-            keys = ids.cast(pl.Int64, strict=False) if ids.dtype == pl.String else ids
-            if keys.has_nulls() or not keys.dtype.is_numeric():
-                keys = ids if head.is_sorted() else ids.hash()
-            rows = cls.of(table.sort(keys, maintain_order=True), meter_column, file)
+            rows = cls.of(_by_id(table, table[meter_column]), meter_column, file)
             if rows.runs["meter"].n_unique() == rows.runs.height:  # or else an id is spelled in two ways
                 return rows
         return cls.of(table, meter_column, file)
@@ -91,3 +89,12 @@ class Rows:
     def meter(self, at: int) -> "Rows":
         first, stop = np.append(self._first_runs, self.runs.height)[at : at + 2].tolist()
         return Rows(self.runs[first:stop], self.cells.slice(int(self.starts[at]), int(self.counts[at])))
+
+
+def _by_id(table: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """Bring the rows of equal ids together, in their order. Ids such as 7 and 007 may be mixed."""
+    numbers = ids.cast(pl.Int64, strict=False) if ids.dtype == pl.String or ids.dtype.is_integer() else ids
+    # Ids are quick to sort only where long stretches of them are in order, and numbers are quicker than text.
+    if numbers.dtype == pl.Int64 and not numbers.has_nulls() and numbers.head(HEAD_ROWS).is_sorted():
+        return table[np.argsort(numbers.to_numpy(), kind="stable")]
+    return table.sort(ids if ids.head(HEAD_ROWS).is_sorted() else ids.hash(), maintain_order=True)

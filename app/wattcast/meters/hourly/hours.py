@@ -116,8 +116,8 @@ def sum_into_hours(
     count = ((ends.max(where=known, initial=first) - first) // MS_PER_HOUR + 1) * step.per_hour
     (covered, total), pending = np.zeros((2, count)), []
     for at in range(0, len(known), ROWS_AT_ONCE):
-        rows = slice(at, at + ROWS_AT_ONCE)
-        start, end, used = (each[rows][known[rows]] for each in (starts, ends, energy))
+        rows = at + np.flatnonzero(known[at : at + ROWS_AT_ONCE])
+        start, end, used = starts.take(rows), ends.take(rows), energy.take(rows)
         place = (start - first) // size
         while len(place):  # once for each step that the longest interval touches
             opens = first + place * size
