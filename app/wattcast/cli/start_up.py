@@ -14,6 +14,8 @@ def quick_imports(with_model: bool) -> Iterator[None]:
     """Import a command in this context. `with_model` opens the default model on another core meanwhile."""
     if sys.platform == "linux":
         _tune_polars_memory()
+    # NumPy's threads would spin for a tenth of a second, on the core that opens the model.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # modules are never garbage, so they need no search now, later or on exit
     try:
         if with_model:
