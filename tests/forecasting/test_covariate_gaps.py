@@ -34,6 +34,15 @@ def test_a_column_that_changes_for_the_first_time_ahead_is_noted(home, first_eve
     assert any("'event' does, as it never changes" in note for note in notes) == is_noted
 
 
+@pytest.mark.parametrize(
+    ("days", "is_noted"), [([70], True), ([-1, 70], True), ([30, 70], False), ([90], False)]
+)
+def test_a_closed_day_ahead_with_none_in_the_history_is_noted(home, days, is_noted):
+    closed = [str((home.start + timedelta(days=day)).date()) for day in days]
+    notes = wattcast.forecast(home.energy_kwh, start=home.start, closed=closed).notes
+    assert any("Name past closures too" in note for note in notes) == is_noted
+
+
 @pytest.mark.parametrize(("days_since", "is_noted"), [(2, True), (8, False)])
 def test_a_few_days_after_a_long_gap_leave_the_routine_unsure(home, days_since, is_noted):
     readings = home.energy_kwh.copy()

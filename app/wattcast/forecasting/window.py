@@ -18,6 +18,7 @@ from wattcast.runtime.tensors import CLOSED_CHANNEL, Float32s, Floats, Inputs, I
 from wattcast.units import HOURS_PER_DAY, Step
 
 SHORT_HISTORY = "The readings cover less than a week, so the weekly routine is unknown."
+FIRST_CLOSURE = "The history has no closed day to go by, so those ahead are unsure. Name past closures too."
 FEWEST_DAYS = 7  # a shorter history is padded with missing readings
 CACHED_DAYS = 28  # longer layouts are large, and cost little beside their model call
 _LEAD_DAYS = np.arange(MAX_HORIZON_HOURS // HOURS_PER_DAY)
@@ -127,6 +128,9 @@ def _channels(
     if any(calendar.closed for calendar in batch.calendars):
         places = zip(batch.calendars, window.layouts, strict=True)
         closed = np.array([calendar.is_closed(layout.first_step, span, step) for calendar, layout in places])
+        is_first = closed[:, past:].any(axis=1) & ~closed[:, past - length : past].any(axis=1)
+        if is_first.any() and CLOSED_CHANNEL in spec.places:
+            window.notes[FIRST_CLOSURE] = np.flatnonzero(is_first).tolist()
         never_closed = np.flatnonzero(~closed.max(axis=1)).tolist()
         yield CLOSED_CHANNEL, "closed days", closed.astype(np.float32), never_closed
 
