@@ -5,6 +5,8 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from wattcast.reports.text import saving
+
 FIRST = 14 * 24  # the hour at which 24 October begins
 
 
@@ -129,3 +131,10 @@ def test_the_route_gives_the_commands_answer(plant, score, server):
     )
     lacking = server.post("/score/file", content=plant.readings.read_bytes())
     assert (lacking.status_code, "parts named `forecasts`" in lacking.text) == (422, True)
+
+
+@pytest.mark.parametrize(
+    ("lower", "said"), [(0.9999, "under 1%"), (0.992, "under 1%"), (0.99, "1%"), (0, "100%")]
+)
+def test_a_narrow_win_is_not_called_zero_percent(lower, said):
+    assert saving(lower, 1) == said

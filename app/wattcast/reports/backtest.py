@@ -14,7 +14,7 @@ from wattcast.reports import scores
 from wattcast.reports.backtest_chart import backtest_chart
 from wattcast.reports.reading import with_reading
 from wattcast.reports.replayed import ReplayedRows, day_rows, step_rows
-from wattcast.reports.text import STEP_NAMES, percent
+from wattcast.reports.text import STEP_NAMES, percent, saving
 from wattcast.units import HOURLY, UNITS
 
 FACTS = ("forecasts", "first", "last", "unit", "notes")  # which JSON gives as they are
@@ -36,12 +36,13 @@ class BacktestReport:
         baseline = min(BASELINES, key=lambda name: found[name].mae)
         ours, theirs = found[model].mae, found[baseline].mae
         if theirs <= ours:
-            margin = f"{percent(1 - theirs / ours)} less error than" if theirs < ours else "the same error as"
+            margin = f"{saving(theirs, ours)} less error than" if theirs < ours else "the same error as"
             return f'A baseline wins here: "{baseline}" had {margin} the best model, {model}.'
-        verdict = f"{model} did best, with {percent(found[model].gain)} less error than repeating yesterday"
+        gain = saving(ours, found[PERSISTENCE].mae)
+        verdict = f"{model} did best, with {gain} less error than repeating yesterday"
         if baseline == PERSISTENCE:
             return f"{verdict}, which was the best baseline."
-        return f'{verdict} and {percent(1 - ours / theirs)} less than the best baseline, "{baseline}".'
+        return f'{verdict} and {saving(ours, theirs)} less than the best baseline, "{baseline}".'
 
     def trust(self) -> str | None:
         """Say how near the first model's day totals came. None if no day could be scored."""

@@ -17,7 +17,7 @@ from wattcast.meters.phrases import counted
 from wattcast.reports import scores
 from wattcast.reports.backtest_chart import backtest_chart
 from wattcast.reports.reading import with_reading
-from wattcast.reports.text import STEP_NAMES, number_format, percent, table, with_unit
+from wattcast.reports.text import STEP_NAMES, number_format, percent, saving, table, with_unit
 
 
 @dataclass(frozen=True)
@@ -132,10 +132,8 @@ class ScoreReport:
         baseline = min(BASELINES, key=lambda name: found[name].mae)
         ours, theirs = found[self.best].mae, found[baseline].mae
         if ours < theirs:
-            return (
-                f'{subject} had {percent(1 - ours / theirs)} less error than the best baseline, "{baseline}".'
-            )
-        margin = f"{percent(1 - theirs / ours)} less" if theirs < ours else "the same"
+            return f'{subject} had {saving(ours, theirs)} less error than the best baseline, "{baseline}".'
+        margin = f"{saving(theirs, ours)} less" if theirs < ours else "the same"
         return f'A baseline wins here: "{baseline}" had {margin} error.'
 
     def _ends(self) -> tuple[datetime, datetime]:

@@ -39,6 +39,11 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{round(100 * share)}%"
 
 
+def saving(lower: float, higher: float) -> str:
+    """Say by what share one error is less than another, which is never "0%"."""
+    return "under 1%" if lower > 0.99 * higher else percent(1 - lower / higher)
+
+
 def with_unit(number: str, unit: str | None) -> str:
     return f"{number} {unit}" if unit else number
 
