@@ -21,7 +21,7 @@ from wattcast.forecasting.batch import Batch
 from wattcast.forecasting.calendar import Calendar
 from wattcast.forecasting.forecasters import BASELINES, Forecaster, model_forecaster
 from wattcast.forecasting.replay import choose_origins, replay
-from wattcast.forecasting.scores import PERSISTENCE, Errors, Score
+from wattcast.forecasting.scores import PERSISTENCE, Errors, Score, Scorecard
 from wattcast.forecasting.site import Site
 from wattcast.runtime.catalog import Catalog
 from wattcast.runtime.tensors import Floats
@@ -122,7 +122,11 @@ def coverage(samples: list[Sample], scores: list[Score]) -> str:
 
 
 def scored(ours: list[Errors], naive: list[Errors], hours: slice = slice(None)) -> list[Score]:
-    return [score for one, other in zip(ours, naive, strict=True) if (score := one.score(other, hours))]
+    cards = (
+        Scorecard({"hours": {"ours": one, PERSISTENCE: other}})
+        for one, other in zip(ours, naive, strict=True)
+    )
+    return [score for card in cards if (score := card.scores_for(hours).get("ours"))]
 
 
 @click.command(help=__doc__)

@@ -284,10 +284,11 @@ def test_one_sites_unclear_columns_are_not_taken_for_ids(meters):
     assert "meter_column" not in str(refused.value)
 
 
-def test_forecasts_past_the_limit_are_refused_whatever_their_files_size(meters, monkeypatch):
-    monkeypatch.setattr("wattcast.meters.limits.LEAST_ALLOWANCE", 100_000)
+def test_one_sites_forecasts_past_the_limit_are_refused_whatever_their_files_size(meters, monkeypatch):
+    monkeypatch.setattr("wattcast.meters.limits.LEAST_ALLOWANCE", 50_000)
+    site = meters.filter(meter_id=2).select("time", "kwh")
     with pytest.raises(wattcast.BadInput, match="too many to hold") as refused:
-        wattcast.score(meters.rename({"kwh": "forecast"}), meters)
+        wattcast.score(site.rename({"kwh": "forecast"}), site)
     assert (refused.value.field, refused.value.code) == ("forecasts", "too_large")
 
 

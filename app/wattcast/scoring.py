@@ -1,6 +1,5 @@
 """Score forecasts that were really issued. One site, a fleet's meters and its totals all use this."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -22,12 +21,13 @@ from wattcast.meters import MeterFile, Understood
 from wattcast.meters.forecasts.columns import is_own_table
 from wattcast.meters.forecasts.reader import Forecasts, read_forecasts
 from wattcast.meters.forecasts.rows import Measured
-from wattcast.meters.forecasts.steps import scoring_step, side_by_side
+from wattcast.meters.forecasts.steps import SideBySide
+from wattcast.meters.forecasts.tally import Tally
 from wattcast.meters.phrases import counted, left_out, listed, minute_of
 from wattcast.meters.words import COMMON_UNITS
 from wattcast.options import ScoreOptions
 from wattcast.runtime.tensors import Floats, Integers
-from wattcast.units import SECONDS_PER_HOUR, Step
+from wattcast.units import MS_PER_SECOND, SECONDS_PER_HOUR, Step
 from wattcast.writing import same_file
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".pq", ".xlsx", ".xls", ".zip", ".gz")
@@ -75,7 +75,7 @@ def score_site(
     forecasts = _of_one_site(read_forecasts(files, options, measured), read.meter if read else None)
     site = in_kwh(site).from_whole_hour()
     scorer = Scorer(forecasts, options, site.step, site.second_of(0), site.unit)
-    issued = scorer.issued(scorer.rows)
+    issued = scorer.issued(scorer.side_by_side.whole())
     pasts = _pasts_of(site, scorer.step).take(issued.owners)
     scored = scorer.scored(scorer.replayed(issued, pasts, scorer.known_until(issued, pasts)), issued.owners)
     if scored is None:
@@ -84,7 +84,7 @@ def score_site(
 
 
 def _of_one_site(forecasts: Forecasts, meter_id: str | None) -> Forecasts:
-    ids = forecasts.rows["id"].unique(maintain_order=True).to_list()
+    ids = forecasts.ids().to_list()
     if len(ids) == 1 and not (meter_id and ids[0]):
         return forecasts
     if not (own := [it for it in ids if meter_id and it.casefold() == meter_id.casefold()]):
@@ -104,30 +104,25 @@ def _pasts_of(site: Site, step: Step) -> Pasts:
 
 @dataclass
 class Scorer:
-    """Holds the forecasts at the step that they are scored at, and what there is to say about them."""
+    """Scores forecasts, which may come some meters at a time, and gathers what there is to say about them."""
 
     forecasts: Forecasts
     options: ScoreOptions
     reading_step: Step
     hour_second: int  # the start of any of the readings' hours
     unit: str | None
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: Tally = field(default_factory=Tally)
 
     def __post_init__(self) -> None:
-        self.step = scoring_step(self.forecasts, self.reading_step, self.options)
-        self.notes = [*self.forecasts.notes]
-        self.rows, self.names = side_by_side(
-            self.forecasts, self.step, self.hour_second, self.options, self.notes
-        )
-        widths = [self.forecasts.bands.get(name) for name in self.names]
-        self.names = [f"{name} (as given)" if name in BASELINES else name for name in self.names]
-        stated = {name: widths[at] for at, name in enumerate(self.names) if f"{at} low" in self.rows}
-        self.bands = {name: width or USUAL_BAND for name, width in stated.items()}
-        if None in stated.values():
-            self.notes.append("The band's width is not stated, so it is taken to be 80%.")
+        self.side_by_side = SideBySide(self.forecasts, self.reading_step, self.hour_second, self.options)
+        self.step, roles = self.side_by_side.step, self.side_by_side.roles
+        labels = {name: f"{name} (as given)" if name in BASELINES else name for name in roles}
+        self.names = list(labels.values())
+        self._widths = {labels[it]: self.forecasts.bands.get(it) for it in roles if "low" in roles[it]}
+        self.bands = {name: width or USUAL_BAND for name, width in self._widths.items()}
 
     def issued(self, rows: pl.DataFrame) -> Issued:
-        """Lay some of `rows` out as a row for each forecast. Owners are numbered in the ids' order."""
+        """Give each forecast in a `side_by_side` table a row. Owners are numbered in the ids' order."""
         which = rows.select(pl.struct("id", "issued").rle_id()).to_series().to_numpy()
         starts, times = np.flatnonzero(np.diff(which.astype(int), prepend=-1)), rows["time"].to_numpy()
         place = (times - times[starts][which]) // self.step.seconds
@@ -182,7 +177,8 @@ class Scorer:
         replayed, own = Replayed.joined(parts), self.names[0]
         is_given = np.isfinite(replayed.predictions[own].median)
         measured = pasts.window(pasts.load, issued.first, is_given.shape[1], self.step)
-        self.counts.update(
+        self.counts.add(
+            ahead=int(is_given.sum()),
             assumed=int((issued.is_assumed & ~issued.is_own).sum()),
             vendors=int((~issued.is_own).sum()),
             passed=int(np.isfinite(issued.predictions[own].median).sum() - is_given.sum()),
@@ -198,11 +194,11 @@ class Scorer:
         """None if no forecast has a reading."""
         hours, unmeasured = (it.sum() for it in self.hours(replayed, owners))
         if not hours:
-            self.counts["unmeasured"] += unmeasured
+            self.counts.add(unmeasured=unmeasured)
             return None
         known = np.isfinite(replayed.actual)
         seconds, own = replayed.seconds[known], replayed.predictions[self.names[0]].median
-        self.counts.update(
+        self.counts.add(
             forecast_size=np.abs(own[known]).sum(), actual_size=np.abs(replayed.actual[known]).sum()
         )
         return Scored(
@@ -224,10 +220,10 @@ class Scorer:
         return hours_by_owner(replayed, owners, is_known), hours_by_owner(replayed, owners, is_lacking)
 
     def no_overlap(self, *readings: int) -> BadInput:
-        if self.counts["passed"] == len(self.rows):
+        if self.counts["passed"] and not self.counts["ahead"]:
             return BadInput("forecasts", "Every value is for a time that had passed when it was issued.")
-        times = self.rows["time"].to_numpy()
-        ends = (int(times.min()), int(times.max()) + self.step.seconds, *readings)
+        span = self.forecasts.rows.select(first=pl.min("time"), end=(pl.col("time") + pl.col("length")).max())
+        ends = (*(time // MS_PER_SECOND for time in span.collect(engine="streaming").row(0)), *readings)
         shown = [minute_of(datetime.fromtimestamp(second, self.forecasts.zone)) for second in ends]
         measured = f", and the readings from {shown[2]} to {shown[3]}" if readings else ""
         message = (
@@ -238,7 +234,10 @@ class Scorer:
     def notes_on(self, scored: Scored) -> list[str]:
         """Say what was read, assumed and left out. Refuses forecasts that must be in another unit."""
         self._check_size()
-        counts, options, notes = self.counts, self.options, [*self.notes]
+        counts, options = self.counts, self.options
+        notes = [*self.forecasts.notes, *self.side_by_side.notes()]
+        if None in self._widths.values():
+            notes.append("The band's width is not stated, so it is taken to be 80%.")
         if counts["assumed"]:
             text = (
                 f"Nothing tells the issue of {counted(counts['assumed'], 'forecast')}, so each is taken as "

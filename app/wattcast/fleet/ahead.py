@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Part = TypeVar("Part")
@@ -14,7 +15,7 @@ def map_ahead(work: Callable[[Part], Result], parts: Iterable[Part], at_once: in
     begun: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(at_once) as threads:
         for part in parts:
-            begun.append(threads.submit(work, part))
+            begun.append(threads.submit(copy_context().run, work, part))  # which has the options' spelling
             if len(begun) == at_once:
                 yield begun.popleft().result()
         while begun:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ import numpy as np
 from wattcast.errors import BadInput, option, quoted
 from wattcast.fleet.partitions.dividing import divide
 from wattcast.fleet.partitions.in_memory import FramePartitions
-from wattcast.fleet.partitions.index import Partitions
+from wattcast.fleet.partitions.index import Partitions, partition_rows
 from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.reading.as_file import read_as_file, with_time_columns
 from wattcast.fleet.reading.layout import Layout
@@ -58,7 +59,8 @@ def open_fleet(
         else:
             name = fingerprint(version("wattcast"), identity, slow_work)
             folder = stack.enter_context(_workplace(work, name))
-            partitions = divide(files, identity, folder / "rows", advance, slow_work)
+            size_for = partial(partition_rows, slow_work=slow_work)
+            partitions = divide(files, identity, folder / "rows", advance, size_for)
         notes: list[str] = []
         layout = learn_layout(*_candidates(partitions), _first_layout(files), weather, notes)
         if nameless := partitions.rows_in(-1):

@@ -1,22 +1,28 @@
 """Score the forecasts that were issued for a fleet: each meter's, or those of its totals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
+from pathlib import Path
 
 import polars as pl
 
 from wattcast.errors import BadInput, option, quoted
+from wattcast.fleet.ahead import map_ahead
+from wattcast.fleet.partitions.forecasts import PlacedForecasts
+from wattcast.fleet.reading.forecasts import read_fleet_forecasts
 from wattcast.fleet.run import Run, Sink, start
+from wattcast.fleet.shelf import Shelf
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.fleet.tasks.readout import Readout
-from wattcast.fleet.tasks.scores import score_partition
+from wattcast.fleet.tasks.scores import score_meters
 from wattcast.fleet.totals.report import TotalsReport
 from wattcast.fleet.totals.scores import score_totals
 from wattcast.fleet.workers.work import Results, Tables
+from wattcast.forecasting.issued_scores import Scored
 from wattcast.meters import MeterFile
-from wattcast.meters.forecasts.reader import Forecasts, read_forecasts
+from wattcast.meters.forecasts.reader import Forecasts
 from wattcast.meters.forecasts.rows import Measured
 from wattcast.meters.phrases import counted, listed
 from wattcast.options import ScoreOptions, SiteOptions
@@ -24,6 +30,8 @@ from wattcast.progress import Progress, Say, ignore, no_progress
 from wattcast.reports.score import ScoreReport
 from wattcast.scoring import Scorer
 from wattcast.units import MS_PER_SECOND, step_of
+
+PARTITIONS_AT_ONCE = 2  # more would take more memory
 
 
 def score_fleet(
@@ -35,13 +43,15 @@ def score_fleet(
     progress: Progress = no_progress,
 ) -> TotalsReport[ScoreReport] | ScoreReport:
     """Write each meter's scores to `output` and return them pooled; or return the totals', if asked for."""
-    with start(files, SiteOptions(), None, output, say, progress, slow_work=False) as run:
+    with (
+        start(files, SiteOptions(), None, output, say, progress, slow_work=False) as run,
+        Shelf(run.fleet.folder) as shelf,
+    ):
         group_by = files.options.group_by
         id_columns = [files.meter_column, "meter", *([group_by] if group_by else [])]
         zone, is_guessed = run.fleet.layout.zone, run.fleet.layout.zone_is_guessed
-        forecasts = read_forecasts(
-            source, options, Measured(zone, None, id_columns, zone if is_guessed else None)
-        )
+        site = Measured(zone, None, id_columns, zone if is_guessed else None)
+        forecasts = read_fleet_forecasts(source, options, site, shelf, progress)
         if files.adds_up:
             return score_totals(run, forecasts, options)
         if forecasts.id_column in (None, "group"):
@@ -51,7 +61,7 @@ def score_fleet(
             names = f"{quoted(files.meter_column)} or 'meter'"
             problem = f"The readings are of many meters, but the forecasts have no column {names}."
             raise BadInput("total", f"{problem} {cure}; for one of them, {option('meter')}.")
-        results, pooled = _score_meters(run, forecasts, options)
+        results, pooled = _score_each(run, forecasts, options, shelf)
         for note in pooled.notes:
             say(note)
         run.account(results, "Scored")
@@ -59,26 +69,53 @@ def score_fleet(
     return pooled
 
 
-def _score_meters(run: Run, forecasts: Forecasts, options: ScoreOptions) -> tuple[Results, ScoreReport]:
+def _score_each(
+    run: Run, forecasts: Forecasts, options: ScoreOptions, shelf: Shelf
+) -> tuple[Results, ScoreReport]:
     read, layout = run.do(Readout()), run.fleet.layout
-    meters = read.scan("readings").select("meter", "minutes").collect()
-    ids = forecasts.rows["id"].unique(maintain_order=True)
-    if not (minutes := meters.filter(pl.col("meter").is_in(ids.implode()))["minutes"].to_list()):
+    meters, ids = read.scan("readings").select("meter", "minutes").collect(), forecasts.ids()
+    if not len(minutes := meters.filter(pl.col("meter").is_in(ids.implode()))["minutes"]):
         theirs, ours = quoted(ids[0]), listed(meters["meter"].head(3).to_list())
         raise BadInput("forecasts", f"No meter has both forecasts and readings: {theirs} is not like {ours}.")
-    scorer = Scorer(forecasts, options, step_of(max(minutes)), layout.phase // MS_PER_SECOND, layout.unit)
     if unknown := ids.filter(~ids.is_in(meters["meter"].implode())).to_list():
-        scorer.notes.append(
-            f"Forecast, but with no readings: {counted(len(unknown), 'meter')} ({listed(unknown)})."
-        )
-    parts, found = [], []
-    for readings, failed, notes in zip(*map(read.each, ("readings", "failed", "notes")), strict=True):
-        scored, rows, reasons = score_partition(scorer, readings)
-        found += [scored] if scored else []
-        tables: Tables = {"rows": rows, "failed": pl.concat([failed, reasons]), "notes": notes}
-        parts.append(tables)
+        note = f"Forecast, but with no readings: {counted(len(unknown), 'meter')} ({listed(unknown)})."
+        forecasts = replace(forecasts, notes=[*forecasts.notes, note])
+    placed = PlacedForecasts(forecasts.rows, meters["meter"], shelf)
+    forecasts, step = replace(forecasts, rows=placed.rows), step_of(max(minutes))
+    scorer = Scorer(forecasts, options, step, layout.phase // MS_PER_SECOND, layout.unit)
+    parts: list[Path | Tables] = []
+    found: list[Scored] = []
+    with run.progress("Scoring meters", len(meters)) as advance:
+        for count, scored, tables in map_ahead(
+            lambda it: _score_partition(scorer, placed, *it), _partitions(read), PARTITIONS_AT_ONCE
+        ):
+            found += scored
+            found = [reduce(add, found)] if found else []
+            parts.append(shelf.put_result(tables))
+            advance(count)
+    scorer.side_by_side.refuse_if_empty()
     if not found:
         raise scorer.no_overlap()
-    pooled = reduce(add, found)
-    pooled = replace(pooled, unmeasured=pooled.unmeasured + scorer.counts["unmeasured"])
+    pooled = replace(found[0], unmeasured=found[0].unmeasured + scorer.counts["unmeasured"])
     return Results(parts, None, 0), ScoreReport(replace(pooled, notes=scorer.notes_on(pooled)))
+
+
+def _partitions(read: Results) -> Iterator[tuple[int, Tables]]:
+    """Give each partition's tables, after the place of its first meter."""
+    names, first = ("readings", "failed", "notes"), 0
+    for tables in zip(*map(read.each, names), strict=True):
+        yield first, dict(zip(names, tables, strict=True))
+        first += len(tables[0])
+
+
+def _score_partition(
+    scorer: Scorer, placed: PlacedForecasts, first: int, read: Tables
+) -> tuple[int, list[Scored], Tables]:
+    readings = read["readings"]
+    groups = placed.in_groups(first, first + len(readings))
+    scored, rows, failed = zip(
+        *(score_meters(scorer, scorer.side_by_side.table(own), readings[meters]) for meters, own in groups),
+        strict=True,
+    )
+    tables = {"rows": pl.concat(rows), "failed": pl.concat([read["failed"], *failed]), "notes": read["notes"]}
+    return len(readings), list(filter(None, scored)), tables

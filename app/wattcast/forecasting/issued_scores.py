@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wattcast.forecasting.replayed import Numbers, Replayed
-from wattcast.forecasting.scores import PERSISTENCE, Errors, Period, Score, Scorecard
+from wattcast.forecasting.scores import PERSISTENCE, Errors, Measures, Period, Score, Scorecard
 from wattcast.runtime.tensors import Flags, Floats, Integers
 from wattcast.units import EPOCH, SECONDS_PER_HOUR, Step
 
@@ -92,27 +92,22 @@ class IssuedCard(Scorecard):
         days = np.flatnonzero(2 * count >= np.median(count[count > 0]))
         found = []
         for at in days[np.argsort(-absolute[days] / count[days], kind="stable")][:WORST_DAYS].tolist():
-            scores = self.scores_at("days", errors.first + at)
+            scores = self.scores_of("days", slice(at, at + 1))
             found.append(
                 WorstDay(EPOCH + timedelta(errors.first + at), scores[name], scores.get(PERSISTENCE))
             )
         return found
 
-    def scores_at(self, part: str, column: int) -> dict[str, Score]:
-        at = column - self.parts[part][PERSISTENCE].first
-        return self.scores_of(part, slice(at, at + 1)) if at >= 0 else {}
-
-    def scores_of(self, part: str, columns: slice = slice(None)) -> dict[str, Score]:
-        found = Scorecard.scores_of(self, part, columns)
+    def measures_of(self, part: str, columns: slice | None) -> dict[str, Measures]:
+        found = Scorecard.measures_of(self, part, columns)
         fair, banded = (
-            found if it.parts is self.parts else it.scores_of(part, columns)
+            found if it.parts is self.parts else it.measures_of(part, columns)
             for it in (self.shared, self.banded)
         )
-        gains = {name: score.gain for name, score in fair.items()}
-        held = {name: it.coverage_80 for name, it in banded.items() if self.bands.get(name) == USUAL_BAND}
-        return {
-            name: replace(it, gain=gains.get(name), coverage_80=held.get(name)) for name, it in found.items()
-        }
+        for name, measures in found.items():
+            held = banded[name]["coverage_80"] * (1 if self.bands.get(name) == USUAL_BAND else np.nan)
+            measures |= {"gain": fair[name]["gain"], "coverage_80": held}
+        return found
 
 
 def _in_columns(replayed: Replayed, columns: Integers) -> dict[str, Errors]:
@@ -125,7 +120,8 @@ def hours_by_owner(replayed: Replayed, owners: Integers, marked: Flags) -> Float
     """Count each owner's marked hours. One that several forecasts cover counts once."""
     places = (replayed.seconds - replayed.first.min()) // replayed.step.seconds
     room = int(places.max()) + 1
-    distinct = np.unique((owners[:, None] * room + places)[marked])
+    keys = np.sort((owners[:, None] * room + places)[marked], kind="stable")  # they are nearly in order
+    distinct = keys[np.diff(keys, prepend=-1) > 0]
     return (
         np.bincount(distinct // room, minlength=int(owners.max()) + 1)
         * replayed.step.seconds

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, tzinfo
-from typing import Annotated, Literal
+from math import isnan
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +16,7 @@ from wattcast.units import HOURLY, Step
 PERSISTENCE = "yesterday"
 PARTS = ("hours", "totals", "peaks", "periods")
 Period = Literal["week", "month"]
+Measures = dict[str, Floats]  # the fields of many a `Score`, with NaN for None
 _FIRST_MONDAY = np.datetime64("1969-12-29")
 
 
@@ -62,20 +64,22 @@ class Errors:
             sums[:, each.first - first :][:, : each.sums.shape[1]] += each.sums
         return Errors(sums, first)
 
-    def score(self, persistence: "Errors", columns: slice = slice(None)) -> Score | None:
-        count, absolute, squared, signed, inside, mean_signed, size = self.sums[:, columns].sum(1).tolist()
-        if not count:
-            return None
-        naive = float(persistence.sums[1, columns].sum())
-        return Score(
-            mae=absolute / count,
-            rmse=(squared / count) ** 0.5,
-            bias=signed / count,
-            gain=1 - absolute / naive if naive else None,
-            coverage_80=None if np.isnan(inside) else inside / count,
-            mean_bias=None if np.isnan(mean_signed) else mean_signed / count,
-            relative_mae=absolute / size if size else None,
+    def measures(self, persistence: "Errors", columns: slice | None) -> Measures:
+        """Score some columns together or, with None, each one apart."""
+        sums, naive = (
+            it.sums if columns is None else it.sums[:, columns].sum(1, keepdims=True)
+            for it in (self, persistence)
         )
+        mae, squared, bias, inside, mean_bias, _ = _ratio(sums[1:], sums[0])
+        return {
+            "mae": mae,
+            "rmse": squared**0.5,
+            "bias": bias,
+            "gain": 1 - _ratio(sums[1], naive[1]),
+            "coverage_80": inside,
+            "mean_bias": mean_bias,
+            "relative_mae": _ratio(sums[1], sums[-1]),
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,10 +151,22 @@ class Scorecard:
         ]
 
     def scores_of(self, part: str, columns: slice = slice(None)) -> dict[str, Score]:
+        scores = {}
+        for name, measures in self.measures_of(part, columns).items():
+            found: dict[str, Any] = {
+                key: None if isnan(it := each.item()) else it for key, each in measures.items()
+            }
+            if found["mae"] is not None:
+                scores[name] = Score(**found)
+        return scores
+
+    def measures_of(self, part: str, columns: slice | None) -> dict[str, Measures]:
         errors = self.parts[part]
-        return {
-            name: score for name, it in errors.items() if (score := it.score(errors[PERSISTENCE], columns))
-        }
+        return {name: it.measures(errors[PERSISTENCE], columns) for name, it in errors.items()}
+
+
+def _ratio(amount: Floats, base: Floats) -> Floats:
+    return amount / np.where(base, base, np.nan)
 
 
 def _day_errors(forecast: Numbers, day: Mapping[str, Numbers], stem: str, actual: Floats) -> Errors:

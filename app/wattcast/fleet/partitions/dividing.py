@@ -1,7 +1,7 @@
 """Divide a fleet into partitions, whatever the order of its rows."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from wattcast.errors import BadInput
 from wattcast.fleet.ahead import map_ahead
-from wattcast.fleet.partitions.index import Partitions, partition_rows, save_chunk, scan_chunk
+from wattcast.fleet.partitions.index import Partitions, save_chunk, scan_chunk
 from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.sources.files import FleetFiles
 from wattcast.progress import Advance
@@ -23,24 +23,25 @@ IN_PLACE_BYTES = 200_000  # smaller files are read faster once they are gathered
 INDEX = "index.arrow"
 
 Chunk = dict[int, list[pl.DataFrame]]  # batches of rows, by the number of their file
+SizeFor = Callable[[int], int]  # a partition's rows, given the fleet's
 
 
 def divide(
-    fleet: FleetFiles, identity: object, folder: Path, advance: Advance, slow_work: bool
+    fleet: FleetFiles, identity: object, folder: Path, advance: Advance, size_for: SizeFor
 ) -> Partitions:
     """Divide the fleet in `folder`, unless an earlier run has finished doing so."""
     if not (folder / INDEX).exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        index = _in_place(fleet, folder, slow_work)
+        index = _in_place(fleet, folder, size_for)
         if index is None:
-            index = _through_disk(fleet, folder, advance, slow_work)
+            index = _through_disk(fleet, folder, advance, size_for)
         index.sort("partition", "chunk").write_ipc(folder / "unfinished")
         (folder / "unfinished").replace(folder / INDEX)
     return Partitions(folder, pl.read_ipc((folder / INDEX).read_bytes()).rechunk(), fleet, identity)
 
 
-def _in_place(fleet: FleetFiles, folder: Path, slow_work: bool) -> pl.DataFrame | None:
+def _in_place(fleet: FleetFiles, folder: Path, size_for: SizeFor) -> pl.DataFrame | None:
     """Index Parquet that has each meter's rows together, without copying it. None for any other fleet."""
     if fleet.csv or np.mean([file.path.stat().st_size for file in fleet.files]) < IN_PLACE_BYTES:
         return None
@@ -58,7 +59,7 @@ def _in_place(fleet: FleetFiles, folder: Path, slow_work: bool) -> pl.DataFrame 
     count = pl.col("count")
     before = count.cum_sum() - count
     first_row = pl.when(pl.col("meter").ne_missing(pl.col("meter").shift())).then(before).forward_fill()
-    size = partition_rows(int(runs["count"].sum()), slow_work)
+    size = size_for(int(runs["count"].sum()))
     return (
         runs.with_columns(
             partition=(first_row // size).rle_id().cast(pl.Int64),
@@ -75,13 +76,13 @@ def _are_together(runs: pl.DataFrame) -> bool:
     return (ids.is_sorted() or ids.n_unique() == len(ids)) and "" not in ids
 
 
-def _through_disk(fleet: FleetFiles, folder: Path, advance: Advance, slow_work: bool) -> pl.DataFrame:
+def _through_disk(fleet: FleetFiles, folder: Path, advance: Advance, size_for: SizeFor) -> pl.DataFrame:
     """Sort chunks of rows by meter, save them and index them. A range of ids is a slice of each chunk."""
     chunks = enumerate(_chunks(fleet, advance))
     probes = list(map_ahead(lambda chunk: _save(*chunk, fleet, folder), chunks, CHUNKS_AT_ONCE))
     if not any(map(len, probes)):
         raise BadInput("file", f"No row has a meter's id in {fleet.meter_column!r}. Export it again.")
-    firsts = _first_ids(pl.concat(probes).sort(), slow_work)
+    firsts = _first_ids(pl.concat(probes).sort(), size_for)
     return pl.concat(_slices(folder, chunk, firsts) for chunk in range(len(probes)))
 
 
@@ -111,9 +112,9 @@ def _save(number: int, batches: Chunk, fleet: FleetFiles, folder: Path) -> pl.Se
     return pl.Series([meter for meter in ids if meter], dtype=pl.String)  # a copy, so the chunk is freed
 
 
-def _first_ids(probes: pl.Series, slow_work: bool) -> pl.Series:
+def _first_ids(probes: pl.Series, size_for: SizeFor) -> pl.Series:
     """Choose the id at which each partition begins."""
-    size = partition_rows(len(probes) * ROWS_PER_PROBE, slow_work)
+    size = size_for(len(probes) * ROWS_PER_PROBE)
     return probes.gather_every(size // ROWS_PER_PROBE).unique(maintain_order=True).scatter(0, "\0")
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from wattcast.errors import BadInput
 from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.reading.layout import Layout
+from wattcast.fleet.sources.csv_file import CsvForm
 from wattcast.meters import MeterFile, MeterHours, read_meter
 from wattcast.meters.formats import load_table
 from wattcast.meters.readings.own_columns import set_aside
@@ -49,13 +50,17 @@ def with_time_columns(layout: Layout, meter: Rows) -> Layout:
     return replace(layout, time_columns=names)
 
 
-def _file(cells: pl.DataFrame, layout: Layout) -> MeterFile:
-    cells = cells.drop(layout.group_column or [], strict=False)
-    if layout.csv:
-        return MeterFile("", (layout.csv.title + cells.write_csv(separator=layout.csv.separator)).encode())
+def as_file(cells: pl.DataFrame, csv: CsvForm | None, name: str = "") -> MeterFile:
+    """Write some of a fleet's rows as its own files are written: as `csv`, or else as Parquet."""
+    if csv:
+        return MeterFile(name, (csv.title + cells.write_csv(separator=csv.separator)).encode())
     content = io.BytesIO()
     cells.write_parquet(content, compression="uncompressed", statistics=False)
-    return MeterFile("", content.getvalue())
+    return MeterFile(name, content.getvalue())
+
+
+def _file(cells: pl.DataFrame, layout: Layout) -> MeterFile:
+    return as_file(cells.drop(layout.group_column or [], strict=False), layout.csv)
 
 
 def _by_delivery(meter: Rows, layout: Layout) -> list[pl.DataFrame]:

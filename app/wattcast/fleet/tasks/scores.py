@@ -1,4 +1,4 @@
-"""Score the issued forecasts of each meter of a partition."""
+"""Score the issued forecasts of each of some meters."""
 
 from dataclasses import replace
 
@@ -15,11 +15,13 @@ from wattcast.runtime.tensors import Integers
 from wattcast.scoring import Scorer
 
 
-def score_partition(
-    scorer: Scorer, readings: pl.DataFrame
+def score_meters(
+    scorer: Scorer, rows: pl.DataFrame, readings: pl.DataFrame
 ) -> tuple[Scored | None, pl.DataFrame, pl.DataFrame]:
-    """Give the meters' pooled scores, a row for each one's, and why the others have none."""
-    rows = scorer.rows.filter(pl.col("id").is_in(readings["meter"].implode()))
+    """Give the meters' pooled scores, a row for each one's, and why the others have none.
+
+    `rows` are those of their forecasts, and `readings` come from a `Readout`.
+    """
     ids = rows["id"].unique(maintain_order=True)
     reasons = dict.fromkeys(readings["meter"], NO_FORECAST) | dict.fromkeys(ids, NO_READING)
     scored, scores = None, pl.DataFrame(schema=_schema(scorer))
@@ -48,39 +50,36 @@ def _meter_rows(
 ) -> pl.DataFrame:
     """A row for each meter and forecaster, and then one for each of the meter's weeks or months."""
     by, columns = scorer.options.by, np.broadcast_to(owners[:, None], replayed.actual.shape)
-    card, forecasts = (
-        IssuedCard.by_owner(replayed, columns, scorer.bands),
-        np.bincount(owners, replayed.is_scored),
-    )
     hours, unmeasured = scorer.hours(replayed, owners)
-    periods = period_numbers(replayed.dates(scored.zone), by) if by else np.zeros(1, np.int64)
-    earliest, count = int(periods.min()), int(np.ptp(periods)) + 1
-    by_period = (
-        IssuedCard.by_owner(replayed, columns * count + periods - earliest, scorer.bands) if by else card
-    )
-    rows = []
-    for at, meter in enumerate(ids):
-        counts = {
-            "forecasts": int(forecasts[at]),
-            "hours_scored": hours[at],
-            "hours_without_reading": unmeasured[at],
-        }
-        found = [(counts, card.scores_at("owners", at))]
-        if by:
-            found += [
-                (
-                    {"period": first_day(earliest + period, by)},
-                    by_period.scores_at("owners", at * count + period),
-                )
-                for period in range(count)
-            ]
-        rows += [
-            {"meter": meter, "name": name, **facts}
-            | {measure: getattr(score, measure) for measure in MEASURES}
-            for facts, scores in found
-            for name, score in scores.items()
-        ]
-    return pl.DataFrame(rows, _schema(scorer))
+    counts = {
+        "forecasts": np.bincount(owners, replayed.is_scored),
+        "hours_scored": hours,
+        "hours_without_reading": unmeasured,
+    }
+    whole = _column_scores(scorer, replayed, columns)
+    tables = [whole.hstack(pl.DataFrame(counts)[whole["column"]]).rename({"column": "owner"})]
+    if by:
+        periods = period_numbers(replayed.dates(scored.zone), by)
+        earliest, count = int(periods.min()), int(np.ptp(periods)) + 1
+        days = pl.Series([first_day(earliest + at, by) for at in range(count)])
+        scores = _column_scores(scorer, replayed, columns * count + periods - earliest)
+        tables.append(
+            scores.with_columns(period=days[scores["column"] % count], owner=pl.col("column") // count)
+        )
+    rows = pl.concat(tables, how="diagonal").sort("owner", maintain_order=True)
+    return rows.with_columns(meter=ids[rows["owner"]]).select(*(schema := _schema(scorer))).cast(schema)
+
+
+def _column_scores(scorer: Scorer, replayed: Replayed, columns: Integers) -> pl.DataFrame:
+    """Score the steps by the `column` that each counts for, with a row for each forecaster."""
+    card = IssuedCard.by_owner(replayed, columns, scorer.bands)
+    tables = [
+        pl.DataFrame(measures, nan_to_null=True).with_columns(
+            name=pl.lit(name), column=pl.int_range(pl.len()) + int(columns.min())
+        )
+        for name, measures in card.measures_of("owners", None).items()
+    ]
+    return pl.concat(tables).drop_nulls("mae").sort("column", maintain_order=True)
 
 
 def _drawing_the_worst(scored: Scored, name: str, owners: Integers, ids: pl.Series) -> Scored:

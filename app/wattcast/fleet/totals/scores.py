@@ -32,7 +32,7 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
     portfolio, layout = run.portfolio(Survey()), run.fleet.layout
     forecasts = _by_total(forecasts, run, portfolio.totals)
     scorer = Scorer(forecasts, options, portfolio.coarsest, portfolio.end_second, layout.unit)
-    rows = scorer.rows.partition_by("id", as_dict=True)
+    rows = scorer.side_by_side.whole().partition_by("id", as_dict=True)
     groups = {group: scorer.issued(rows[(group,)]) for group in portfolio.totals if (group,) in rows}
     known = {group: scorer.latest_known(issued) for group, issued in groups.items()}
     if traceable := {group: it for group, it in groups.items() if it.is_own.any()}:
@@ -88,8 +88,8 @@ def _by_total(forecasts: Forecasts, run: Run, totals: list[str]) -> Forecasts:
         return replace(forecasts, rows=rows.with_columns(id=pl.lit(WHOLE_FLEET)))
     if forecasts.id_column not in ("group", layout.group_column):
         forecasts = _added_up(forecasts, run.do(Members()).scan("members").collect(), totals)
-    elif not rows["id"].is_in(totals).any():
-        found = listed(rows["id"].unique(maintain_order=True).to_list())
+    elif not (ids := forecasts.ids()).is_in(totals).any():
+        found = listed(ids.to_list())
         raise BadInput(
             "group_by",
             f"The forecasts are for the groups {found}. Give their column as {option('group_by')}.",
@@ -99,7 +99,7 @@ def _by_total(forecasts: Forecasts, run: Run, totals: list[str]) -> Forecasts:
 
 def _added_up(forecasts: Forecasts, members: pl.DataFrame, totals: list[str]) -> Forecasts:
     """Add the meters' forecasts up, where all of a total's meters have one of the same issue."""
-    is_forecast = members["meter"].is_in(forecasts.rows["id"].unique().implode())
+    is_forecast = members["meter"].is_in(forecasts.ids().implode())
     lacking, notes = members["meter"].filter(~is_forecast).to_list(), [*forecasts.notes]
     if lacking:
         problem = (
@@ -115,13 +115,17 @@ def _added_up(forecasts: Forecasts, members: pl.DataFrame, totals: list[str]) ->
         pl.col("group").is_in(totals)
     )
     rows = forecasts.rows.join(
-        members.with_columns(size=pl.len().over("group")), left_on="id", right_on="meter"
+        members.lazy().with_columns(size=pl.len().over("group")), left_on="id", right_on="meter"
     )
-    sums = rows.group_by("group", "name", "issued", "time", "length", maintain_order=True).agg(
-        forecast=pl.coalesce("mean", "forecast").sum(),
-        baseline=pl.when(pl.count("baseline") == pl.len()).then(pl.sum("baseline")),
-        is_assumed=pl.any("is_assumed"),
-        is_whole=pl.len() == pl.first("size"),
+    sums = (
+        rows.group_by("group", "name", "issued", "time", "length")
+        .agg(
+            forecast=pl.coalesce("mean", "forecast").sum(),
+            baseline=pl.when(pl.count("baseline") == pl.len()).then(pl.sum("baseline")),
+            is_assumed=pl.any("is_assumed"),
+            is_whole=pl.len() == pl.first("size"),
+        )
+        .collect(engine="streaming")
     )
     whole = sums.filter("is_whole").with_columns(
         id="group", **dict.fromkeys(("mean", "low", "high"), pl.lit(None, pl.Float64))
@@ -136,4 +140,4 @@ def _added_up(forecasts: Forecasts, members: pl.DataFrame, totals: list[str]) ->
     notes += left_out(
         len(sums) - len(whole), "step", "that not all of the total's meters have a forecast for"
     )
-    return replace(forecasts, rows=whole, bands={}, notes=notes)
+    return replace(forecasts, rows=whole.lazy(), bands={}, notes=notes)

@@ -105,7 +105,7 @@ def run_task(
         if home is None:
             return tables_of(partition)
         if not (folder := home / str(partition)).exists():
-            _save(tables_of(partition), folder)
+            save_tables(tables_of(partition), folder)
         return folder
 
     with ThreadPoolExecutor(workers.at_once) as threads:
@@ -126,7 +126,7 @@ def _path(folder: Path, name: str) -> Path:
     return folder / f"{name}.parquet"
 
 
-def _save(tables: Tables, folder: Path) -> None:
+def save_tables(tables: Tables, folder: Path) -> None:
     """Save a partition's tables in a folder that appears whole or not at all."""
     unfinished = folder.with_suffix(".unfinished")
     shutil.rmtree(unfinished, ignore_errors=True)

@@ -39,11 +39,15 @@ class Forecasts:
     Times are in milliseconds. Rows with the same id, name and issue are one forecast.
     """
 
-    rows: pl.DataFrame
+    rows: pl.LazyFrame  # a fleet's may be too many to hold
+    names: list[str]  # of the forecasters, in the files' order
     id_column: str | None
     bands: dict[str, float | None]  # the share that each forecaster's band should hold, if it has one
     zone: tzinfo
     notes: list[str]
+
+    def ids(self) -> pl.Series:
+        return self.rows.select("id").unique(maintain_order=True).collect(engine="streaming").to_series()
 
 
 def read_forecasts(files: Sequence[MeterFile], options: ScoreOptions, site: Measured) -> Forecasts:
@@ -73,7 +77,8 @@ def read_forecasts(files: Sequence[MeterFile], options: ScoreOptions, site: Meas
     zone = site.zone or parts[0].zone or UTC
     rows = _once_each(_with_issues(pl.concat(frames), options, zone, notes), notes)
     bands = {name: band for part in parts for name, band in part.bands.items()}
-    return Forecasts(rows, parts[0].id_column, bands, zone, list(dict.fromkeys(notes)))
+    names = rows["name"].unique(maintain_order=True).to_list()
+    return Forecasts(rows.lazy(), names, parts[0].id_column, bands, zone, list(dict.fromkeys(notes)))
 
 
 def _load_all(
@@ -89,7 +94,7 @@ def _load_all(
         problem = (
             "The forecasts are too many to hold: the limit is about 1.5 million rows, or more of few columns."
         )
-        raise BadInput("file", f"{problem} Score fewer days or meters at a time.", code=error.code) from error
+        raise BadInput("file", f"{problem} Score fewer days at a time.", code=error.code) from error
 
 
 def _load(file: MeterFile) -> Table:

@@ -1,6 +1,6 @@
 """Read one table of forecasts into rows with a time, an issue and values in kWh."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import NamedTuple
@@ -123,11 +123,15 @@ def _shares_clock(timeline: Timeline, stamps: tzinfo, guessed: tzinfo, is_own: b
     return bool((on_clock(wall - offset, guessed) == wall).all() and (is_own or offset.any()))
 
 
+def named_id_column(columns: Iterable[str], id_names: Sequence[str]) -> str | None:
+    """Find the column that has one of these names, or a usual one for ids."""
+    folded = {fold(name): name for name in columns}
+    return next((folded[fold(name)] for name in (*id_names, *ID_COLUMNS) if fold(name) in folded), None)
+
+
 def _id_column(table: Table, id_names: Sequence[str]) -> str | None:
-    columns = {fold(name): name for name in table.columns_of("text", "number", "date", "clock")}
-    for name in (*id_names, *ID_COLUMNS):
-        if fold(name) in columns:
-            return columns[fold(name)]
+    if named := named_id_column(table.columns_of("text", "number", "date", "clock"), id_names):
+        return named
     values = value_columns(table, None)
     ids = [it for it in table.columns_of("text", "number") if names_meters(it) and it not in values]
     counts = {name: table.cells[name].n_unique() for name in ids if not says(name, "forecast", "issued")}

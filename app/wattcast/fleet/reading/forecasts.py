@@ -1,0 +1,96 @@
+"""Read the forecasts that were issued for a fleet: at once if they fit, or else some meters at a time."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from wattcast.errors import BadInput
+from wattcast.fleet.ahead import map_ahead
+from wattcast.fleet.notes import commonest_notes
+from wattcast.fleet.partitions.dividing import divide
+from wattcast.fleet.partitions.rows import Rows
+from wattcast.fleet.reading.as_file import as_file
+from wattcast.fleet.shelf import Shelf
+from wattcast.fleet.sources.files import FleetFiles, Inputs, open_files
+from wattcast.meters import MeterFile
+from wattcast.meters.forecasts.reader import Forecasts, read_forecasts
+from wattcast.meters.forecasts.rows import Measured, named_id_column
+from wattcast.meters.phrases import left_out
+from wattcast.options import FleetOptions, ReadOptions, ScoreOptions
+from wattcast.progress import Progress
+from wattcast.writing import write_errors
+
+WHOLE_BYTES = 200_000_000  # larger files never fit
+PART_ROWS = 400_000
+PARTS_AT_ONCE = 2  # more would take more memory
+
+
+def read_fleet_forecasts(
+    source: Sequence[MeterFile], options: ScoreOptions, site: Measured, shelf: Shelf, progress: Progress
+) -> Forecasts:
+    """The rows can be read until `shelf` is closed."""
+    try:
+        if sum(file.size for file in source) <= WHOLE_BYTES:
+            return read_forecasts(source, options, site)
+    except BadInput as error:
+        if error.code != "too_large":
+            raise
+    with progress("Dividing the forecasts", None) as advance:
+        files = _as_fleet(source, options, site, shelf)
+        partitions = divide(files, files.identity(), shelf.new_folder(), advance, lambda _: PART_ROWS)
+
+    def read(partition: int) -> Forecasts:
+        part = read_forecasts(list(_files_of(partitions.load(partition), files, source)), options, site)
+        advance(partitions.rows_in(partition))
+        return replace(part, rows=shelf.put(part.rows.collect()))
+
+    with progress("Reading the forecasts", partitions.rows) as advance:
+        parts = list(map_ahead(read, range(len(partitions)), PARTS_AT_ONCE))
+    partitions.check_unchanged()
+    return _joined(parts, left_out(partitions.rows_in(-1), "row", "of forecasts with no meter id"))
+
+
+def _as_fleet(source: Sequence[MeterFile], options: ScoreOptions, site: Measured, shelf: Shelf) -> FleetFiles:
+    paths = tuple(_on_disk(file, shelf) for file in source)
+    try:
+        files = open_files(paths)
+        if not (id_column := named_id_column(files[0].columns, site.id_columns)):
+            raise BadInput("file", "Name their column of meter ids 'meter', or as in the readings.")
+        reading = ReadOptions(decimal=options.forecast_decimal)
+        return FleetFiles(files, id_column, Inputs(paths, reading), FleetOptions())
+    except BadInput as error:
+        message = f"The forecasts are too many to hold, so they must be read as a fleet is. {error}"
+        raise BadInput("forecasts", message, code="too_large") from error
+
+
+def _on_disk(file: MeterFile, shelf: Shelf) -> Path:
+    if isinstance(file.content, Path):
+        return file.content
+    with write_errors(path := shelf.new_folder() / "forecasts"):
+        path.write_bytes(file.content)
+    return path
+
+
+def _files_of(rows: Rows, fleet: FleetFiles, source: Sequence[MeterFile]) -> Iterator[MeterFile]:
+    """Give some meters' share of each file, with its name and title, which may tell the time of issue."""
+    runs = rows.runs[np.repeat(np.arange(rows.runs.height), rows.runs["count"].to_numpy())]
+    cells = rows.cells.with_columns(runs["meter"].alias(fleet.meter_column))
+    for (number,), own in sorted(dict(cells.group_by(runs["file"].alias("\0file"))).items()):
+        file = fleet.files[number]
+        yield as_file(own.select(*file.columns), file.csv, source[number].name)
+
+
+def _joined(parts: Sequence[Forecasts], more_notes: Iterable[str]) -> Forecasts:
+    counts = Counter(note for part in parts for note in part.notes)
+    notes = commonest_notes(counts, len(parts), lambda _: "some of the meters")
+    return replace(
+        parts[0],
+        rows=pl.concat(part.rows for part in parts),
+        names=list(dict.fromkeys(name for part in parts for name in part.names)),
+        bands={name: band for part in parts for name, band in part.bands.items()},
+        notes=[*notes, *more_notes],
+    )
