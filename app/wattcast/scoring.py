@@ -24,7 +24,7 @@ from wattcast.meters.forecasts.rows import Measured
 from wattcast.meters.forecasts.steps import SideBySide
 from wattcast.meters.forecasts.tally import Tally
 from wattcast.meters.phrases import counted, left_out, listed, minute_of
-from wattcast.meters.words import COMMON_UNITS
+from wattcast.meters.words import COMMON_UNITS, fold
 from wattcast.options import ScoreOptions
 from wattcast.runtime.tensors import Floats, Integers
 from wattcast.units import MS_PER_SECOND, SECONDS_PER_HOUR, Step
@@ -63,7 +63,7 @@ def score_site(
     site: Site, files: Sequence[MeterFile], options: ScoreOptions, read: Understood | None
 ) -> Scored:
     """If the site was `read` as one meter of many, only that meter's forecasts are scored."""
-    if read and read.column == "mean" and is_own_table([read.column, *read.other_columns]):
+    if read and fold(read.column) == "mean" and is_own_table([read.column, *read.other_columns]):
         raise BadInput(
             "file", "The readings are wattcast's forecasts. Give the forecasts, and then the meter's file."
         )

@@ -96,6 +96,14 @@ def test_forecasts_appended_to_one_file(plant, score, wattcast, form):
     assert found["scores"][1]["mae"] == pytest.approx(np.abs(misses).mean())
 
 
+@pytest.mark.parametrize("models", [("--model", "gru"), ()])
+def test_forecasts_back_from_a_database_with_capitals_for_names(plant, score, answer, models):
+    path = plant.folder / "replayed.csv"
+    tested = answer("backtest", plant.readings, *ZONE, *ROUTINE, *models, "--forecasts", path)
+    header, *rows = path.read_text().splitlines()
+    assert_same(score([header.upper(), *rows])["scores"], tested["scores"])
+
+
 def test_forecasts_given_as_the_readings_are_refused(plant, wattcast):
     path = plant.save("own.csv", [wattcast("forecast", plant.readings, "--format", "csv").stdout])
     assert "Give the forecasts, and then" in wattcast("score", plant.readings, path).stderr

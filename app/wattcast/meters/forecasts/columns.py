@@ -31,7 +31,7 @@ class Forecaster(NamedTuple):
 
 
 def is_own_table(columns: Sequence[str]) -> bool:
-    return set(columns) >= _OWN_COLUMNS
+    return set(map(fold, columns)) >= _OWN_COLUMNS  # a database may have changed their case
 
 
 def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[str]) -> list[Forecaster]:
@@ -39,7 +39,7 @@ def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[st
     is_own = is_own_table([it.column for it in channels])
     chosen = named(channels, wanted) if wanted is not None else channels
     if is_own:
-        points = [it for it in chosen if it.column == PLAIN_NAME] or chosen
+        points = [it for it in chosen if fold(it.column) == PLAIN_NAME] or chosen
     else:
         points = _points(chosen) or (chosen if wanted else [])
     if not 0 < len(points) <= MOST_FORECASTERS:
@@ -62,7 +62,7 @@ def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[st
 
 
 def _name_of(point: Channel, is_own: bool) -> str:
-    return (point.name.removesuffix(PLAIN_NAME).strip() or PLAIN_NAME) if is_own else point.name
+    return (re.sub(f"(?i){PLAIN_NAME}$", "", point.name).strip() or PLAIN_NAME) if is_own else point.name
 
 
 def _may_forecast(label: str) -> bool:
@@ -108,7 +108,7 @@ def _with_companions(name: str, point: Channel, others: list[Channel], is_own: b
     for it in others:
         if says(it.column if is_own else it.label, "mean") and not says(it.label, "lower", "upper"):
             series["mean"] = it
-        if is_own and it.column == "baseline":
+        if is_own and fold(it.column) == "baseline":
             series["baseline"] = it
     levels = {level: it for it in others if (level := _level(it.column if is_own else it.label)) is not None}
     if len(levels.keys() - {0.5}) > 1:

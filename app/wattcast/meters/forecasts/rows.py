@@ -163,7 +163,7 @@ def _channels(table: Table, timeline: Timeline, keys: pl.DataFrame) -> list[Chan
     kinds: list[pl.Series] = []
     for name in sorted([*labels, *quantiles], key=lambda name: not says(name, "forecaster")):
         cells = table.cells[name].gather(rows)
-        is_own_model = name == "model" and is_own_table(columns) and cells.n_unique() == 1
+        is_own_model = fold(name) == "model" and is_own_table(columns) and cells.n_unique() == 1
         finer = same.with_columns(cells.alias(f"by {name}"))
         is_few = cells.n_unique() <= MOST_KINDS and not says(name, "status", "issued")
         if is_own_model or (is_few and finer.n_unique() - same.n_unique() > len(rows) // 20):
