@@ -57,3 +57,12 @@ def test_an_id_that_looks_like_a_formula_comes_back_whole(wattcast, rows_of, sav
     assert [record["meter"] for record in records] == ids
     written = pl.read_csv(wattcast("forecast", path, "--format", "csv", "--hours", 1).stdout_bytes)
     assert written["meter"].to_list() == ["'=A1", '\'=T("x")', "A1"]
+
+
+def test_an_appended_file_with_its_columns_in_another_order_is_refused(three, wattcast, tmp_path):
+    rows = three.with_columns(temperature=pl.col("kwh") + 5)
+    early, late = rows.head(400), rows.slice(400)
+    (path := tmp_path / "fleet.csv").write_text(
+        early.write_csv() + late.select("meter", "time", "temperature", "kwh").write_csv()
+    )
+    assert "columns in another order" in wattcast("forecast", path, "--total").stderr

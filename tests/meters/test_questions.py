@@ -135,3 +135,21 @@ def test_file_that_would_be_misread_is_refused(text, cause):
 )
 def test_numbers_as_people_write_them(cells, values):
     assert_hours(read(lines("time;kwh", lambda t, _, v: f"{t};{v}", cells)), values)
+
+
+@pytest.mark.parametrize("header", ["time,export,import", "import,time,export", "time,temp,import,export"])
+def test_an_appended_file_with_its_columns_in_other_places_is_refused(header):
+    def part(header, values, start):
+        cells = {"time": "{0}", "import": "{2}", "export": "0.1", "temp": "7"}
+        return lines(header, ",".join(map(cells.get, header.split(","))).format, values, start=start)
+
+    text = part("time,import,export", QUARTERS, MIDNIGHT) + part(header, HOURS, MIDNIGHT + 192 * HOUR)
+    assert "columns in another order" in refusal(text).message
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{:04}", "87168700000{:02}"])
+def test_one_of_many_meters_with_numbers_for_ids(spelling):
+    def rows(time, _, value):
+        return "\n".join(f"{spelling.format(at)},{time},{value if at == 15 else 0.5}" for at in range(60))
+
+    assert_hours(read(lines("meter,time,kwh", rows), meter=spelling.format(15)), HOURS)

@@ -97,6 +97,21 @@ def test_each_meters_scores(readings, forecasts, both_ways, tmp_path, write):
     assert own["bias"].to_list() == pytest.approx((own["meter"].cast(int) / 1000).to_list(), abs=1e-9)
 
 
+@pytest.mark.parametrize("wanted", [None, "old", "new"])
+def test_a_second_model_on_two_meters_is_kept_apart(readings, forecasts, both_ways, wanted):
+    old = forecasts.select("meter", "time", "forecast", model=pl.lit("old"))
+    new = old.filter(pl.col("meter") < "002").with_columns(pl.col("forecast") + 1, model=pl.lit("new"))
+    expected = {(f"{at:03}", "old"): at / 1000 for at in range(METERS if wanted == "old" else 2)}
+    expected |= {("000", "new"): 1, ("001", "new"): 1.001}
+    for found in both_ways(lambda: wattcast.score(pl.concat([old, new]), readings, forecast_column=wanted)):
+        own = found.to_polars().filter(pl.col("name").is_in(["old", "new"]))
+        assert {(meter, name): bias for meter, name, bias in own["meter", "name", "bias"].rows()} == (
+            pytest.approx({key: it for key, it in expected.items() if wanted in (None, key[1])}, abs=1e-9)
+        )
+        if wanted is None:
+            assert found.failed["002"] == "It has no step that all of 'old', 'new' forecast."
+
+
 def test_the_sum_of_a_frames_forecasts(readings, forecasts, both_ways):
     whole, in_parts = both_ways(lambda: wattcast.score(forecasts, readings, total=True, issued="10:00"))
     assert_frame_equal(in_parts.to_polars(), whole.to_polars())

@@ -44,6 +44,7 @@ LAYOUTS = {
         "Site,time,Actual kW,Temperature forecast,Price,PV forecast kW,Forecast kW,Error %",
         lambda t, v: f"Plant 7,{t.isoformat()},{v - 0.5},{v * 3},{v / 9},{v / 2},{v},{50 / v}",
     ),
+    "a mean beside it": ("time,forecast,mean", lambda t, v: f"{t.isoformat()},{v},{v + 1}"),
     "a row for each kind": (
         "time,type,kW",
         lambda t, v: f"{t.isoformat()},Actual,{v - 0.5}\n{t.isoformat()},Forecast,{v}",

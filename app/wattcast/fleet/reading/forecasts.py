@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -43,15 +45,31 @@ def read_fleet_forecasts(
         files = _as_fleet(source, options, site, shelf)
         partitions = divide(files, files.identity(), shelf.new_folder(), advance, lambda _: PART_ROWS)
 
-    def read(partition: int) -> Forecasts:
-        part = read_forecasts(list(_files_of(partitions.load(partition), files, source)), options, site)
-        advance(partitions.rows_in(partition))
+    def read(partition: int, site: Measured) -> Forecasts | BadInput:
+        try:
+            part = read_forecasts(list(_files_of(partitions.load(partition), files, source)), options, site)
+        except BadInput as error:
+            if error.field != "forecast_column" or options.forecast_column is None:
+                raise
+            return BadInput(error.field, error.message, error.choices)  # other meters may have that model
         return replace(part, rows=shelf.put(part.rows.collect()))
 
-    with progress("Reading the forecasts", partitions.rows) as advance:
-        parts = list(map_ahead(read, range(len(partitions)), PARTS_AT_ONCE))
+    def read_each(wanted: Sequence[int], site: Measured) -> Iterator[tuple[int, Forecasts | BadInput]]:
+        with progress("Reading the forecasts", sum(map(partitions.rows_in, wanted))) as advance:
+            for at, part in map_ahead(lambda at: (at, read(at, site)), wanted, PARTS_AT_ONCE):
+                advance(partitions.rows_in(at))
+                yield at, part
+
+    parts = dict(read_each(range(len(partitions)), site))
+    # A second model may show in a few parts only. The others must then tell the models apart too.
+    found = {at: it.model_columns for at, it in parts.items() if isinstance(it, Forecasts)}
+    models = frozenset(chain(*found.values()))
+    if models and (again := [at for at in parts if found.get(at) != models]):
+        parts.update(read_each(again, site._replace(model_columns=models)))
     partitions.check_unchanged()
-    return _joined(parts, left_out(partitions.rows_in(-1), "row", "of forecasts with no meter id"))
+    if not (whole := [it for it in parts.values() if isinstance(it, Forecasts)]):
+        raise cast(BadInput, parts[0])
+    return _joined(whole, left_out(partitions.rows_in(-1), "row", "of forecasts with no meter id"))
 
 
 def _as_fleet(source: Sequence[MeterFile], options: ScoreOptions, site: Measured, shelf: Shelf) -> FleetFiles:

@@ -20,7 +20,7 @@ from wattcast.meters.formats.delimited import (
     unquote_lines,
 )
 from wattcast.meters.formats.text import find_encoding, text_blocks
-from wattcast.meters.tables.header import find_table
+from wattcast.meters.tables.header import find_table, refuse_moved_columns
 from wattcast.meters.tables.table import tidy
 from wattcast.meters.tables.title import title_unit, title_zone
 
@@ -76,6 +76,7 @@ class CsvForm:
         first = self._split(next(blocks)[len(self.opening) :])  # alone, as a look at the head needs no more
         for grid in chain([first], map_ahead(self._split, blocks, BLOCKS_AT_ONCE)):
             cells = pl.DataFrame({name: grid[:, position] for position, name in self.names.items()})
+            refuse_moved_columns(cells, self.names[min(self.repeating or self.names)])  # times are quickest
             may_have_blank_lines = all(column.has_nulls() for column in cells)
             yield cells.filter(pl.any_horizontal(pl.all().is_not_null())) if may_have_blank_lines else cells
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from wattcast.fleet.tasks.readout import pasts_in
-from wattcast.fleet.totals.scores import NO_FORECAST, NO_READING
+from wattcast.fleet.totals.scores import NO_READING
 from wattcast.forecasting.issued_scores import IssuedCard, Scored
 from wattcast.forecasting.replayed import Replayed
 from wattcast.forecasting.scores import first_day, period_numbers
@@ -23,7 +23,7 @@ def score_meters(
     `rows` are those of their forecasts, and `readings` come from a `Readout`.
     """
     ids = rows["id"].unique(maintain_order=True)
-    reasons = dict.fromkeys(readings["meter"], NO_FORECAST) | dict.fromkeys(ids, NO_READING)
+    reasons = dict.fromkeys(readings["meter"], scorer.side_by_side.no_rows) | dict.fromkeys(ids, NO_READING)
     scored, scores = None, pl.DataFrame(schema=_schema(scorer))
     if len(ids):
         issued = scorer.issued(rows)

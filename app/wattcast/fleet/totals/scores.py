@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from wattcast.errors import BadInput, option
+from wattcast.errors import BadInput, option, quoted
 from wattcast.fleet.run import Run
 from wattcast.fleet.tasks.readout import Members
 from wattcast.fleet.totals.ledger import Total
@@ -23,7 +23,6 @@ from wattcast.runtime.tensors import Integers
 from wattcast.scoring import Scorer
 from wattcast.units import SECONDS_PER_HOUR
 
-NO_FORECAST = "It has no forecast."
 NO_READING = "It has no reading in the hours that were forecast."
 UNFORECAST_SHARE = 0.01  # of a total's meters; with more, the sum of the others' forecasts says too little
 
@@ -39,7 +38,7 @@ def score_totals(run: Run, forecasts: Forecasts, options: ScoreOptions) -> Total
         for group, pasts in _pasts(portfolio, traceable, dict(known), hours_ahead=1):
             known[group] = scorer.known_until(groups[group], pasts)
     reports = {}
-    failed = {it: NO_FORECAST for it in portfolio.totals if it not in (*groups, WHOLE_FLEET)}
+    failed = {it: scorer.side_by_side.no_rows for it in portfolio.totals if it not in (*groups, WHOLE_FLEET)}
     reach = max(
         int((it.first + it.steps * it.step.seconds - known[group]).max()) for group, it in groups.items()
     )
@@ -137,7 +136,8 @@ def _added_up(forecasts: Forecasts, members: pl.DataFrame, totals: list[str]) ->
     notes.append(
         "The meters' forecasts are added up, using their means where they have them. A sum has no band."
     )
-    notes += left_out(
-        len(sums) - len(whole), "step", "that not all of the total's meters have a forecast for"
-    )
+    for name in forecasts.names:
+        whose = f"of {quoted(name)} " if len(forecasts.names) > 1 else ""
+        partial = len(sums.filter(name=name, is_whole=False))
+        notes += left_out(partial, "step", f"{whose}that not all of the total's meters have a forecast for")
     return replace(forecasts, rows=whole.lazy(), bands={}, notes=notes)

@@ -34,9 +34,15 @@ def is_own_table(columns: Sequence[str]) -> bool:
     return set(map(fold, columns)) >= _OWN_COLUMNS  # a database may have changed their case
 
 
-def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[str]) -> list[Forecaster]:
-    """Choose the series that forecast the load, each with the series that belong to it."""
+def find_forecasters(
+    channels: list[Channel], wanted: str | None, by_model: bool, notes: list[str]
+) -> list[Forecaster]:
+    """Choose the series that forecast the load, each with the series that belong to it.
+
+    `by_model` says that a column names each row's model.
+    """
     is_own = is_own_table([it.column for it in channels])
+    by_model = by_model or is_own
     chosen = named(channels, wanted) if wanted is not None else channels
     if is_own:
         points = [it for it in chosen if fold(it.column) == PLAIN_NAME] or chosen
@@ -53,7 +59,7 @@ def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[st
         own = [it for it in others if _stem(it.label) == _stem(point.label)]
         is_alone = len(points) == 1 and not is_own
         own = own or [it for it in others if is_alone and not _stem(it.label)]
-        name = _name_of(point, is_own) if len(points) > 1 or is_own or wanted else PLAIN_NAME
+        name = _name_of(point, by_model) if len(points) > 1 or by_model or wanted else PLAIN_NAME
         forecasters.append(_with_companions(name, point, own, is_own))
     used = {it for forecaster in forecasters for it in forecaster.series.values()}
     if wanted is None and not is_own and (unused := [it.name for it in _guesses(others) if it not in used]):
@@ -61,8 +67,8 @@ def find_forecasters(channels: list[Channel], wanted: str | None, notes: list[st
     return forecasters
 
 
-def _name_of(point: Channel, is_own: bool) -> str:
-    return (re.sub(f"(?i){PLAIN_NAME}$", "", point.name).strip() or PLAIN_NAME) if is_own else point.name
+def _name_of(point: Channel, by_model: bool) -> str:
+    return (re.sub(f"(?i){PLAIN_NAME}$", "", point.name).strip() or PLAIN_NAME) if by_model else point.name
 
 
 def _may_forecast(label: str) -> bool:
@@ -88,14 +94,18 @@ def _points(channels: list[Channel]) -> list[Channel]:
         lambda label: rank(label) != Rank.EXPORT,
         lambda label: not label.startswith(UNNAMED) and not has_word(label, "id"),
         lambda label: says(label, "forecast") or _is_middle(label),
+        lambda label: not says(label, "mean") or not _has_median(label, points),
         lambda label: (
             bool(unit_in(label)) or says(label, "energy", "consumption", "import") or _is_middle(label)
         ),
     )
     for prefers in preferences:
         points = [it for it in points if prefers(it.label)] or points
-    medians = {_stem(it.label) for it in points if not says(it.label, "mean")}
-    return [it for it in points if not says(it.label, "mean") or _stem(it.label) not in medians]
+    return points
+
+
+def _has_median(mean_label: str, points: list[Channel]) -> bool:
+    return any(_stem(it.label) == _stem(mean_label) and not says(it.label, "mean") for it in points)
 
 
 def _is_middle(label: str) -> bool:

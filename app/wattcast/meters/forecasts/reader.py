@@ -42,6 +42,7 @@ class Forecasts:
     rows: pl.LazyFrame  # a fleet's may be too many to hold
     names: list[str]  # of the forecasters, in the files' order
     id_column: str | None
+    model_columns: frozenset[str]  # that tell the forecasters apart
     bands: dict[str, float | None]  # the share that each forecaster's band should hold, if it has one
     zone: tzinfo
     notes: list[str]
@@ -78,7 +79,8 @@ def read_forecasts(files: Sequence[MeterFile], options: ScoreOptions, site: Meas
     rows = _once_each(_with_issues(pl.concat(frames), options, zone, notes), notes)
     bands = {name: band for part in parts for name, band in part.bands.items()}
     names = rows["name"].unique(maintain_order=True).to_list()
-    return Forecasts(rows.lazy(), names, parts[0].id_column, bands, zone, list(dict.fromkeys(notes)))
+    models = frozenset(name for part in parts for name in part.model_columns)
+    return Forecasts(rows.lazy(), names, parts[0].id_column, models, bands, zone, list(dict.fromkeys(notes)))
 
 
 def _load_all(

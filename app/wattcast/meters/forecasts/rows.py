@@ -42,6 +42,7 @@ class Measured(NamedTuple):
     unit: str | None = None
     id_columns: Sequence[str] = ()  # that would name each row's meter or group
     guessed_zone: tzinfo | None = None  # the machine's, where the readings were taken to be in it
+    model_columns: frozenset[str] = frozenset()  # that tell forecasters apart for other meters of a fleet
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,7 @@ class ForecastTable:
 
     rows: pl.DataFrame
     id_column: str | None
+    model_columns: frozenset[str]  # that tell its forecasters apart
     bands: dict[str, float | None]  # for each forecaster that has one
     zone: tzinfo | None
     read: str  # says what was understood
@@ -80,7 +82,8 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
     elif leads:
         issued, is_date = issued_by_lead(table, leads[0], timeline, clock)
     keys = keys.with_columns(issued=pl.Series(issued, nan_to_null=True))
-    forecasters = find_forecasters(_channels(table, timeline, keys), options.column, notes)
+    channels, model_columns = _channels(table, timeline, keys, site.model_columns)
+    forecasters = find_forecasters(channels, options.column, bool(model_columns), notes)
 
     parts, units = [], []
     for forecaster in forecasters:
@@ -110,7 +113,8 @@ def read_table(table: Table, options: ReadOptions, site: Measured, notes: list[s
     bands = {it.name: it.band for it in forecasters if "low" in it.series and rows["low"].count()}
     is_own = any("baseline" in it.series for it in forecasters)
     lines_up = not site.guessed_zone or _shares_clock(timeline, zones.stamps, site.guessed_zone, is_own)
-    return ForecastTable(rows.drop("order", "sheet"), id_column, bands, zones.site, read, lines_up)
+    rows = rows.drop("order", "sheet")
+    return ForecastTable(rows, id_column, model_columns, bands, zones.site, read, lines_up)
 
 
 def _shares_clock(timeline: Timeline, stamps: tzinfo, guessed: tzinfo, is_own: bool) -> bool:
@@ -153,8 +157,13 @@ def _keys(table: Table, timeline: Timeline, id_column: str | None) -> pl.DataFra
     )
 
 
-def _channels(table: Table, timeline: Timeline, keys: pl.DataFrame) -> list[Channel]:
-    """Split the columns of numbers by the labels that tell rows of the same time apart, such as a model's."""
+def _channels(
+    table: Table, timeline: Timeline, keys: pl.DataFrame, model_columns: frozenset[str]
+) -> tuple[list[Channel], frozenset[str]]:
+    """Split the columns of numbers by the labels that tell rows of the same time apart, such as a model's.
+
+    `model_columns` are known to do so. Also gives those that were used.
+    """
     rows = np.flatnonzero(~np.isnan(timeline.wall))
     columns = [name for name in value_columns(table, timeline) if not _counts_rows(table, name)]
     quantiles = [name for name in columns if says(name, "level") and len(set(table.samples[name])) < 20]
@@ -166,12 +175,19 @@ def _channels(table: Table, timeline: Timeline, keys: pl.DataFrame) -> list[Chan
         is_own_model = fold(name) == "model" and is_own_table(columns) and cells.n_unique() == 1
         finer = same.with_columns(cells.alias(f"by {name}"))
         is_few = cells.n_unique() <= MOST_KINDS and not says(name, "status", "issued")
-        if is_own_model or (is_few and finer.n_unique() - same.n_unique() > len(rows) // 20):
+        # A second model may cover only a few meters, so the commonest model's rows do not count.
+        rivals = len(rows) - (cells.unique_counts().sort()[-1] if says(name, "forecaster") else 0)
+        if (
+            name in model_columns
+            or is_own_model
+            or (is_few and finer.n_unique() - same.n_unique() > rivals // 20)
+        ):
             same, kinds = finer, [*kinds, cells]
     columns = [name for name in columns if name not in quantiles]
+    used = frozenset(it.name for it in kinds if says(it.name, "forecaster"))
     if kinds:
-        return split_channels(columns, pl.DataFrame(kinds).fill_null(""), rows)
-    return [Channel(name, name, name, rows) for name in columns]
+        return split_channels(columns, pl.DataFrame(kinds).fill_null(""), rows), used
+    return [Channel(name, name, name, rows) for name in columns], used
 
 
 def _counts_rows(table: Table, name: str) -> bool:

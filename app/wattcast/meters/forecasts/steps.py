@@ -6,7 +6,7 @@ from functools import reduce
 
 import polars as pl
 
-from wattcast.errors import BadInput, option
+from wattcast.errors import BadInput, Note, option
 from wattcast.meters.forecasts.reader import Forecasts
 from wattcast.meters.forecasts.rows import ROLES
 from wattcast.meters.forecasts.tally import Tally
@@ -89,9 +89,16 @@ class SideBySide:
         yield from left_out(self._counts["partial"], "step", "of which only a part is forecast")
         if any(name in self._forecasts.bands and "low" not in roles for name, roles in self.roles.items()):
             yield "The band is not scored, as bands cannot be added up to longer steps."
-        yield from left_out(
-            self._counts["unshared"], "step", f"that not all of {listed([*self.roles])} forecast"
-        )
+        names = listed([*self.roles])
+        for note in left_out(self._counts["unshared"], "step", f"that not all of {names} forecast"):
+            yield Note(f"{note} {option('forecast_column')} scores one alone.", "forecast_column")
+
+    @property
+    def no_rows(self) -> str:
+        """Why a meter or a group has no row in the table."""
+        if len(self.roles) == 1:
+            return "It has no forecast."
+        return f"It has no step that all of {listed([*self.roles])} forecast."
 
     def _in_steps(self, rows: pl.DataFrame) -> pl.DataFrame:
         into_hour = pl.col("time") - self._hour

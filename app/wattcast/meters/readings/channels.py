@@ -99,7 +99,9 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
     names = list(filter(names_meters, described))
     # A smart home's sensors can be the tariffs of one meter, so unless one is asked for they are channels.
     sensors = [name for name in described if says(name, "entity")]
-    names = [*names, *sensors] if wanted is not None else [] if sensors else names
+    names = [] if sensors and wanted is None else names
+    if wanted is not None:
+        names += [*sensors, *_numbered_meters(table, timeline, rows, wanted)]
     ids = {name: table.cells[name].gather(rows) for name in names}
     if names and wanted is None:  # a gas meter's rows are told apart by their label
         other_fuel = _says_other_fuel(table, described).gather(rows)
@@ -128,6 +130,14 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
     return Meter(None, (), rows)
 
 
+def _numbered_meters(table: Table, timeline: Timeline | None, rows: Integers, wanted: str) -> list[str]:
+    """Find ids that pass for readings, as many short numbers do, by their holding the one that is wanted."""
+    names = [
+        it for it in filter(names_meters, value_columns(table, timeline)) if wanted.strip() in table.cells[it]
+    ]
+    return [it for it in names if timeline and _tells_apart(timeline, rows, [], table.cells[it].gather(rows))]
+
+
 def _says_other_fuel(table: Table, columns: list[str]) -> pl.Series:
     other = pl.repeat(False, table.cells.height, eager=True)
     for name in columns:
@@ -137,11 +147,15 @@ def _says_other_fuel(table: Table, columns: list[str]) -> pl.Series:
 
 
 def _separates(timeline: Timeline, rows: Integers, known: list[pl.Series], column: pl.Series) -> bool:
-    """Whether the column tells apart rows that have the same time, beyond the odd repeated hour."""
-    keys = pl.DataFrame([pl.Series("", timeline.wall[rows]), *known])
-    return keys.with_columns(column).n_unique() - keys.n_unique() > len(rows) // 20 or (
+    return _tells_apart(timeline, rows, known, column) or (
         says(column.name, "meter") and _overlap_in_time(timeline, rows, column)
     )
+
+
+def _tells_apart(timeline: Timeline, rows: Integers, known: list[pl.Series], column: pl.Series) -> bool:
+    """Whether the column tells apart rows that have the same time, beyond the odd repeated hour."""
+    keys = pl.DataFrame([pl.Series("", timeline.wall[rows]), *known])
+    return keys.with_columns(column).n_unique() - keys.n_unique() > len(rows) // 20
 
 
 def _overlap_in_time(timeline: Timeline, rows: Integers, column: pl.Series) -> bool:
@@ -156,7 +170,7 @@ def _overlap_in_time(timeline: Timeline, rows: Integers, column: pl.Series) -> b
 
 
 def find_channels(table: Table, timeline: Timeline | None, meter: Meter, wanted: str | None) -> list[Channel]:
-    columns = value_columns(table, timeline)
+    columns = [name for name in value_columns(table, timeline) if name != meter.column]
     labels = [
         table.cells[name].gather(meter.rows)
         for name in _describing_columns(table, timeline)

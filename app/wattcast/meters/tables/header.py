@@ -6,12 +6,12 @@ from itertools import chain, groupby
 import polars as pl
 
 from wattcast.errors import BadInput
-from wattcast.meters.phrases import left_out
+from wattcast.meters.phrases import left_out, listed
 from wattcast.meters.tables.cells import Kind, kind_of, sample_rows, usual_kind
 from wattcast.meters.tables.day_rows import find_slots
 from wattcast.meters.tables.headings import with_headings
 from wattcast.meters.tables.packed import Cells, in_blocks, joined, opening_rows
-from wattcast.meters.tables.table import Row, Table, unique_names
+from wattcast.meters.tables.table import UNNAMED, Row, Table, tidy, unique_names
 from wattcast.meters.words import fold, says, unit_in
 
 PER_AREA = (["per", "m2"], ["per", "cm2"])
@@ -36,9 +36,28 @@ def find_table(whole: Cells) -> Table:
         above.pop()  # the first day's heading
     labels = dict(zip(names, unique_names(_take_header(above, kinds)), strict=True))
     cells = joined(block.rename(labels) for block in chain(in_blocks(grid.slice(first)), blocks))
+    refuse_moved_columns(cells, cells.columns[0])
     stranded = sum(list(map(kind_of, row)) == kinds and "number" in kinds for row in above)
     notes = left_out(stranded, "row", "above the readings, as part of the title")
     return with_headings(Table(cells, title=above, notes=notes), openings)
+
+
+def refuse_moved_columns(cells: Cells, telltale: str) -> None:
+    """Refuse a file that had another appended, whose header shows the same columns in other places.
+
+    A header is known by its having any column's name in the column `telltale`.
+    """
+    names = [name for name in cells.columns if not name.startswith(UNNAMED)]
+    if not any(block[telltale].is_in(names).any() for block in in_blocks(cells, [telltale])):
+        return
+    headers = pl.concat(block.filter(block[telltale].is_in(names)) for block in in_blocks(cells))
+    for row in tidy(headers.unique(maintain_order=True)).rows(named=True):
+        if set(names) <= set(row.values()) and any(row[name] != name for name in names):
+            later = listed(list(filter(None, row.values())))
+            cure = "Save each part as a file of its own, and give them all."
+            raise BadInput(
+                "file", f"The header comes again with its columns in another order: {later}. {cure}"
+            )
 
 
 def _first_reading(head: Sequence[Row], kinds: list[Kind]) -> int:
