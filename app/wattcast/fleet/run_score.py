@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from pathlib import Path
 
 import polars as pl
@@ -84,19 +82,19 @@ def _score_each(
     forecasts, step = replace(forecasts, rows=placed.rows), step_of(max(minutes))
     scorer = Scorer(forecasts, options, step, layout.phase // MS_PER_SECOND, layout.unit)
     parts: list[Path | Tables] = []
-    found: list[Scored] = []
+    pooled: Scored | None = None
     with run.progress("Scoring meters", len(meters)) as advance:
         for count, scored, tables in map_ahead(
             lambda it: _score_partition(scorer, placed, *it), _partitions(read), PARTITIONS_AT_ONCE
         ):
-            found += scored
-            found = [reduce(add, found)] if found else []
+            for each in scored:
+                pooled = pooled + each if pooled else each
             parts.append(shelf.put_result(tables))
             advance(count)
     scorer.side_by_side.refuse_if_empty()
-    if not found:
+    if pooled is None:
         raise scorer.no_overlap()
-    pooled = replace(found[0], unmeasured=found[0].unmeasured + scorer.counts["unmeasured"])
+    pooled = replace(pooled, unmeasured=pooled.unmeasured + scorer.counts["unmeasured"])
     return Results(parts, None, 0), ScoreReport(replace(pooled, notes=scorer.notes_on(pooled)))
 
 

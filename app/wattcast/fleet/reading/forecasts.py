@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from wattcast.errors import BadInput
 from wattcast.fleet.ahead import map_ahead
 from wattcast.fleet.notes import commonest_notes
 from wattcast.fleet.partitions.dividing import divide
+from wattcast.fleet.partitions.index import Partitions
 from wattcast.fleet.partitions.rows import Rows
 from wattcast.fleet.reading.as_file import as_file
 from wattcast.fleet.shelf import Shelf
@@ -30,6 +30,8 @@ WHOLE_BYTES = 200_000_000  # larger files never fit
 PART_ROWS = 400_000
 PARTS_AT_ONCE = 2  # more would take more memory
 
+Part = Forecasts | BadInput  # a refusal where these meters lack the forecast that was asked for
+
 
 def read_fleet_forecasts(
     source: Sequence[MeterFile], options: ScoreOptions, site: Measured, shelf: Shelf, progress: Progress
@@ -44,32 +46,47 @@ def read_fleet_forecasts(
     with progress("Dividing the forecasts", None) as advance:
         files = _as_fleet(source, options, site, shelf)
         partitions = divide(files, files.identity(), shelf.new_folder(), advance, lambda _: PART_ROWS)
+    parts = _PartReader(source, options, partitions, shelf, progress).read_all(site)
+    partitions.check_unchanged()
+    if not (found := [it for it in parts if isinstance(it, Forecasts)]):
+        raise next(it for it in parts if isinstance(it, BadInput))
+    return _joined(found, left_out(partitions.rows_in(-1), "row", "of forecasts with no meter id"))
 
-    def read(partition: int, site: Measured) -> Forecasts | BadInput:
-        try:
-            part = read_forecasts(list(_files_of(partitions.load(partition), files, source)), options, site)
-        except BadInput as error:
-            if error.field != "forecast_column" or options.forecast_column is None:
-                raise
-            return BadInput(error.field, error.message, error.choices)  # other meters may have that model
-        return replace(part, rows=shelf.put(part.rows.collect()))
 
-    def read_each(wanted: Sequence[int], site: Measured) -> Iterator[tuple[int, Forecasts | BadInput]]:
-        with progress("Reading the forecasts", sum(map(partitions.rows_in, wanted))) as advance:
-            for at, part in map_ahead(lambda at: (at, read(at, site)), wanted, PARTS_AT_ONCE):
-                advance(partitions.rows_in(at))
+@dataclass(frozen=True)
+class _PartReader:
+    """Reads each partition of the forecasts as files of its own, and puts its rows on the shelf."""
+
+    source: Sequence[MeterFile]
+    options: ScoreOptions
+    partitions: Partitions
+    shelf: Shelf
+    progress: Progress
+
+    def read_all(self, site: Measured) -> list[Part]:
+        parts = dict(self._read_each(range(len(self.partitions)), site))
+        # A second model may show in a few parts only. The others must then tell the models apart too.
+        used = {at: it.model_columns for at, it in parts.items() if isinstance(it, Forecasts)}
+        models = frozenset(chain(*used.values()))
+        if models and (again := [at for at in parts if used.get(at) != models]):
+            parts.update(self._read_each(again, site._replace(model_columns=models)))
+        return list(parts.values())
+
+    def _read_each(self, wanted: Sequence[int], site: Measured) -> Iterator[tuple[int, Part]]:
+        with self.progress("Reading the forecasts", sum(map(self.partitions.rows_in, wanted))) as advance:
+            for at, part in map_ahead(lambda at: (at, self._read(at, site)), wanted, PARTS_AT_ONCE):
+                advance(self.partitions.rows_in(at))
                 yield at, part
 
-    parts = dict(read_each(range(len(partitions)), site))
-    # A second model may show in a few parts only. The others must then tell the models apart too.
-    found = {at: it.model_columns for at, it in parts.items() if isinstance(it, Forecasts)}
-    models = frozenset(chain(*found.values()))
-    if models and (again := [at for at in parts if found.get(at) != models]):
-        parts.update(read_each(again, site._replace(model_columns=models)))
-    partitions.check_unchanged()
-    if not (whole := [it for it in parts.values() if isinstance(it, Forecasts)]):
-        raise cast(BadInput, parts[0])
-    return _joined(whole, left_out(partitions.rows_in(-1), "row", "of forecasts with no meter id"))
+    def _read(self, partition: int, site: Measured) -> Part:
+        try:
+            files = list(_files_of(self.partitions.load(partition), self.partitions.fleet, self.source))
+            part = read_forecasts(files, self.options, site)
+        except BadInput as error:
+            if error.field != "forecast_column" or self.options.forecast_column is None:
+                raise
+            return BadInput(error.field, error.message, error.choices)  # its traceback would keep the rows
+        return replace(part, rows=self.shelf.put(part.rows.collect()))
 
 
 def _as_fleet(source: Sequence[MeterFile], options: ScoreOptions, site: Measured, shelf: Shelf) -> FleetFiles:

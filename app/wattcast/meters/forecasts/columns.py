@@ -89,23 +89,26 @@ def _guesses(channels: list[Channel]) -> list[Channel]:
 
 def _points(channels: list[Channel]) -> list[Channel]:
     """Narrow the guesses by each preference that some series meets."""
-    points = _guesses(channels)
-    preferences: tuple[Callable[[str], bool], ...] = (
+    points = _preferring(
+        _guesses(channels),
         lambda label: rank(label) != Rank.EXPORT,
         lambda label: not label.startswith(UNNAMED) and not has_word(label, "id"),
         lambda label: says(label, "forecast") or _is_middle(label),
-        lambda label: not says(label, "mean") or not _has_median(label, points),
+    )
+    medians = {_stem(it.label) for it in points if not says(it.label, "mean")}
+    return _preferring(
+        points,
+        lambda label: not says(label, "mean") or _stem(label) not in medians,
         lambda label: (
             bool(unit_in(label)) or says(label, "energy", "consumption", "import") or _is_middle(label)
         ),
     )
+
+
+def _preferring(points: list[Channel], *preferences: Callable[[str], bool]) -> list[Channel]:
     for prefers in preferences:
         points = [it for it in points if prefers(it.label)] or points
     return points
-
-
-def _has_median(mean_label: str, points: list[Channel]) -> bool:
-    return any(_stem(it.label) == _stem(mean_label) and not says(it.label, "mean") for it in points)
 
 
 def _is_middle(label: str) -> bool:

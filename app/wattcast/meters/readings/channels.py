@@ -99,9 +99,10 @@ def pick_meter(table: Table, timeline: Timeline | None, wanted: str | None, note
     names = list(filter(names_meters, described))
     # A smart home's sensors can be the tariffs of one meter, so unless one is asked for they are channels.
     sensors = [name for name in described if says(name, "entity")]
-    names = [] if sensors and wanted is None else names
     if wanted is not None:
         names += [*sensors, *_numbered_meters(table, timeline, rows, wanted)]
+    elif sensors:
+        names = []
     ids = {name: table.cells[name].gather(rows) for name in names}
     if names and wanted is None:  # a gas meter's rows are told apart by their label
         other_fuel = _says_other_fuel(table, described).gather(rows)
